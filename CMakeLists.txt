@@ -1,0 +1,93 @@
+cmake_minimum_required(VERSION 3.22)
+project(Sonde VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "Sonde builds on Linux x86-64 only.")
+endif()
+
+option(SONDE_TESTS "Add the targets of the tests and the benchmark" OFF)
+option(SONDE_WERROR "Treat warnings as errors" OFF)
+set(SONDE_SANITIZE "" CACHE STRING "Build the sanitized tests, with Clang: fuzz or threads")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# GCC 12 sees overlaps that are not there in std::string (GCC bug 105329).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+                    $<$<BOOL:${SONDE_WERROR}>:-Werror>)
+add_link_options(-Wl,--gc-sections,--as-needed)
+include_directories(src)
+if(SONDE_SANITIZE)
+  string(REPLACE fuzz "address,undefined,fuzzer-no-link" sanitizers ${SONDE_SANITIZE})
+  string(REPLACE threads thread sanitizers ${sanitizers})
+  add_compile_options(-O1 -gline-tables-only -fsanitize=${sanitizers} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${sanitizers})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+pkg_check_modules(READERS REQUIRED IMPORTED_TARGET libzstd libdw libelf libdeflate)
+find_path(UTF8CPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+include_directories(SYSTEM ${UTF8CPP_INCLUDE})
+
+function(sources_in result)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1/*.cpp")
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# Everything that runs in a signal handler. A test holds its undefined symbols against an allow-list.
+sources_in(sampling_sources src/sampling)
+add_library(sonde_sampling STATIC ${sampling_sources})
+target_compile_options(sonde_sampling PRIVATE -fno-exceptions -fno-rtti -fno-stack-protector -U_FORTIFY_SOURCE)
+
+# What both the agent and the command use. It needs no library at run time.
+sources_in(base_sources src/binary src/recording src/metadata src/code)
+set(stored_recording_source ${PROJECT_SOURCE_DIR}/src/recording/file.cpp)
+list(REMOVE_ITEM base_sources ${stored_recording_source})
+add_library(sonde_base STATIC ${base_sources})
+target_link_libraries(sonde_base PUBLIC sonde_sampling)
+
+sources_in(agent_sources src/agent src/runtimes/*)
+add_library(sonde_agent_objects OBJECT ${agent_sources})
+add_library(sonde_agent SHARED $<TARGET_OBJECTS:sonde_agent_objects>)
+set(agent_exports ${PROJECT_SOURCE_DIR}/src/agent/exports.map)
+set_target_properties(sonde_agent PROPERTIES OUTPUT_NAME sonde LINK_DEPENDS ${agent_exports})
+target_link_libraries(sonde_agent PRIVATE sonde_base)
+# "now" keeps the loader out of the signal handler; "nodelete" keeps the handler mapped.
+target_link_options(sonde_agent PRIVATE -static-libstdc++ -static-libgcc -Wl,--version-script=${agent_exports}
+                    -Wl,--exclude-libs,ALL,--build-id,-z,defs,-z,now,-z,nodelete)
+
+sources_in(tool_sources src/symbols src/profile src/formats src/terminal src/capture)
+add_library(sonde_tool STATIC ${tool_sources} ${stored_recording_source})
+target_link_libraries(sonde_tool PUBLIC sonde_base fmt::fmt PkgConfig::READERS)
+
+sources_in(cli_sources src/cli)
+add_executable(sonde ${cli_sources})
+target_compile_definitions(sonde PRIVATE SONDE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sonde PRIVATE sonde_tool)
+add_dependencies(sonde sonde_agent)
+
+install(TARGETS sonde sonde_agent RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(FILES LICENSE README.md DESTINATION share/doc/sonde)
+set(CPACK_PACKAGE_NAME sonde)
+set(CPACK_GENERATOR TGZ)
+include(CPack)
+
+if(SONDE_SANITIZE)
+  add_subdirectory(tests/sanitized)
+elseif(SONDE_TESTS)
+  enable_testing()
+  include(cmake/csharp.cmake)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,245 @@
+#include "agent/thread_table.h"
+
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "agent/os_threads.h"
+#include "sampling/clocks.h"
+
+namespace sonde {
+namespace {
+
+using sampling::cpu_clock;
+using sampling::read_clock;
+using sampling::SampledThread;
+
+// Alternate stacks stay with their threads when a session ends. A later session frees those of the dead.
+std::vector<std::pair<pid_t, sampling::AlternateStack>>& stacks_left_behind() {
+  static auto& stacks = *new std::vector<std::pair<pid_t, sampling::AlternateStack>>;
+  return stacks;
+}
+
+}  // namespace
+
+ThreadTable::ThreadTable(sampling::Sampler& sampler, uint64_t origin, int greeting_signal)
+    : sampler_(sampler),
+      origin_(origin),
+      greeting_signal_(greeting_signal),
+      perf_clocks_(sampler),
+      spare_timers_(os_threads::spare_timers()) {
+  std::erase_if(stacks_left_behind(), [](auto& left) {
+    if (os_threads::alive(left.first)) return false;
+    left.second.release();
+    return true;
+  });
+}
+
+record::Time ThreadTable::now() const { return (read_clock(CLOCK_MONOTONIC) - origin_) / 1000; }
+
+ThreadTable::Entry* ThreadTable::enroll(pid_t thread, uint64_t cpu_so_far) {
+  if (const auto found = entries_.find(thread); found != entries_.end()) return &found->second;
+  if (free_slots_.empty() && slots_used_ < sampler_.threads.size()) {
+    free_slots_.push_back(&sampler_.threads[slots_used_++]);
+  }
+  if (stopped_ || free_slots_.empty()) return nullptr;
+  auto* sampled = new (free_slots_.back()) SampledThread;
+  free_slots_.pop_back();
+  sampled->id = ++last_id_;
+  sampled->os_id = thread;
+  sampled->stack_top = thread == getpid() ? getauxval(AT_RANDOM) : 0;  // just above the first frame
+  sampled->weigher.reset(cpu_so_far);
+  return &(
+      entries_[thread] = {.sampled = sampled,
+                          .record = {.id = last_id_, .os_id = static_cast<uint32_t>(thread), .start = now()},
+                          .cpu_seen = cpu_so_far});
+}
+
+void ThreadTable::start_timer(Entry& entry, bool greet) {
+  stop_timer(entry);
+  SampledThread& thread = *entry.sampled;
+  if (spare_timers_ <= 0 || sampler_.signal == 0) return;
+  const int timer = greet && greeting_signal_ != 0
+                        ? sampling::start_cpu_timer(thread.os_id, greeting_signal_, &thread, 0)
+                        : sampling::start_cpu_timer(thread.os_id, sampler_.signal, &thread, sampler_.period);
+  if (timer < 0) return;
+  --spare_timers_;
+  // If the greeting has been handled already, the thread has its real timer and this one is spent.
+  int none = -1;
+  if (!thread.timer.compare_exchange_strong(none, timer)) sampling::stop_cpu_timer(timer);
+}
+
+void ThreadTable::stop_timer(Entry& entry) {
+  const int timer = entry.sampled->timer.exchange(-1);
+  sampling::stop_cpu_timer(timer);
+  if (timer >= 0) ++spare_timers_;
+}
+
+void ThreadTable::enroll_self(uint64_t runtime_id) {
+  const std::lock_guard lock(mutex_);
+  Entry* entry = enroll(gettid(), 0);
+  if (entry == nullptr) return;
+  entry->record.runtime_id = runtime_id;
+  entry->changed = true;
+  if (auto name = names_before_start_.extract(runtime_id)) {
+    entry->record.name = std::move(name.mapped());
+    entry->named_by_runtime = true;
+  }
+
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &previous);
+  stack_t stack{};
+  sigaltstack(nullptr, &stack);
+  if ((stack.ss_flags & SS_ONSTACK) == 0 && entry->sampled->alternate_stack.enlarge(stack, false)) {
+    sigaltstack(&stack, nullptr);
+  }
+  start_timer(*entry, false);
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+void ThreadTable::set_name(uint64_t runtime_id, pid_t thread, std::string name) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = entries_.find(thread); found != entries_.end()) {
+    found->second.record.name = std::move(name);
+    found->second.named_by_runtime = found->second.changed = true;
+  } else {
+    names_before_start_[runtime_id] = std::move(name);
+  }
+}
+
+void ThreadTable::forget_name(uint64_t runtime_id) {
+  const std::lock_guard lock(mutex_);
+  names_before_start_.erase(runtime_id);
+}
+
+record::Id ThreadTable::set_own_state(ThreadState state) {
+  const pid_t self = gettid();
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(self);
+  if (found == entries_.end()) return 0;
+  found->second.sampled->state = state;
+  return found->second.record.id;
+}
+
+std::vector<ThreadTable::Earlier> ThreadTable::enroll_existing() {
+  std::vector<Earlier> earlier;
+  for (const pid_t thread : os_threads::list()) {
+    const std::lock_guard lock(mutex_);
+    if (thread == excluded_ || entries_.contains(thread)) continue;
+    const uint64_t cpu = read_clock(cpu_clock(thread));
+    if (Entry* entry = enroll(thread, cpu)) {
+      earlier.push_back({entry->record.id, cpu});
+      start_timer(*entry, true);
+    }
+  }
+  return earlier;
+}
+
+bool ThreadTable::rescan(const Definitions::Write& write) {
+  std::vector<pid_t> listed = os_threads::list();
+  std::ranges::sort(listed);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(entries_, [&](auto& item) {
+    if (std::ranges::binary_search(listed, item.first) || os_threads::alive(item.first)) return false;
+    Entry entry = item.second;
+    stop_timer(entry);
+    entry.sampled->wants_perf_clock = false;
+    perf_clocks_.take_away(*entry.sampled);
+    entry.sampled->alternate_stack.release();
+    free_slots_.push_back(entry.sampled);
+    entry.record.end = now();
+    write(entry.record);
+    return true;
+  });
+  bool found = false;
+  for (const pid_t thread : listed) {
+    if (thread == excluded_ || entries_.contains(thread)) continue;
+    if (Entry* entry = enroll(thread, 0)) start_timer(*entry, true);
+    found = true;
+  }
+  return found;
+}
+
+// Refreshes the names of busy threads, and when timers are short moves them from idle threads to busy ones.
+void ThreadTable::review(const Definitions::Write& write) {
+  const long spare = os_threads::spare_timers();
+  const std::lock_guard lock(mutex_);
+  spare_timers_ = spare;
+  std::vector<Entry*> idle;
+  std::vector<Entry*> starved;
+  for (auto& [thread, entry] : entries_) {
+    const uint32_t ticks = entry.sampled->ticks;
+    if (entry.sampled->timer < 0) {
+      const uint64_t cpu = read_clock(cpu_clock(thread));
+      if (std::exchange(entry.cpu_seen, cpu) + sampler_.period < cpu) starved.push_back(&entry);
+    } else if (std::exchange(entry.ticks_seen, ticks) == ticks) {
+      entry.sampled->wants_perf_clock = false;
+      idle.push_back(&entry);
+    } else if (!entry.named_by_runtime) {
+      std::string name = os_threads::name(thread);
+      if (!name.empty() && name != entry.record.name)
+        entry.record.name = std::move(name), entry.changed = true;
+    }
+  }
+  for (Entry* entry : starved) {
+    if (!std::exchange(entry->reported_lost, true)) write(record::Loss{LossCause::no_timer, 1});
+    for (; spare_timers_ <= 0 && !idle.empty(); idle.pop_back()) {
+      stop_timer(*idle.back());
+      idle.back()->cpu_seen = read_clock(cpu_clock(idle.back()->sampled->os_id));
+    }
+    entry->sampled->weigher.reset(entry->cpu_seen);
+    start_timer(*entry, true);
+  }
+}
+
+void ThreadTable::write_changes(bool all, const Definitions::Write& write) {
+  for (auto& [thread, entry] : entries_) {
+    // A new thread has its creator's name until it sets its own, so an idle one is not asked too soon.
+    if (!entry.changed || (!all && entry.sampled->ticks == 0)) continue;
+    if (entry.record.name.empty()) entry.record.name = os_threads::name(thread);
+    write(entry.record);
+    entry.changed = false;
+  }
+}
+
+bool ThreadTable::update(bool thorough, const Definitions::Write& write) {
+  const size_t running = os_threads::count();
+  std::unique_lock lock(mutex_);
+  const bool count_differs = running != entries_.size() + 1;
+  const std::span<SampledThread> slots = sampler_.threads.first(slots_used_);
+  const bool short_of_timers = spare_timers_ <= 0;
+  lock.unlock();
+
+  const bool found = (thorough || count_differs) && rescan(write);
+  if (thorough || short_of_timers) review(write);
+  if (const std::string refusal = perf_clocks_.update(slots); !refusal.empty()) {
+    write(record::Notice{"Sampling stayed at the kernel's tick rate, because " + refusal + "."});
+  }
+  lock.lock();
+  write_changes(thorough, write);
+  return found;
+}
+
+void ThreadTable::restart_timers() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [thread, entry] : entries_) start_timer(entry, true);
+}
+
+void ThreadTable::stop(const Definitions::Write& write) {
+  const std::lock_guard lock(mutex_);
+  stopped_ = true;
+  write_changes(true, write);
+  for (auto& [thread, entry] : entries_) {
+    stop_timer(entry);
+    perf_clocks_.take_away(*entry.sampled);
+    const auto& stack = entry.sampled->alternate_stack;
+    if (stack.replaced()) stacks_left_behind().emplace_back(thread, stack);
+  }
+  entries_.clear();
+}
+
+}  // namespace sonde

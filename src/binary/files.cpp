@@ -1,0 +1,45 @@
+#include "binary/files.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+
+#include "binary/descriptor.h"
+
+namespace sonde {
+
+std::optional<std::string> read_file(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? read_all(file.get()) : std::nullopt;
+}
+
+std::optional<std::string> read_all(int fd) {
+  std::string contents;
+  char block[16384];
+  while (const ssize_t size = read(fd, block, sizeof block)) {
+    if (size > 0) contents.append(block, size);
+    if (size < 0 && errno != EINTR) return std::nullopt;
+  }
+  return contents;
+}
+
+std::string status_field(std::string_view status, std::string_view name) {
+  const std::string key = "\n" + std::string(name) + ":\t";
+  const size_t at = status.find(key);
+  if (at == std::string_view::npos) return {};
+  status.remove_prefix(at + key.size());
+  return std::string(status.substr(0, status.find('\n')));
+}
+
+bool write_all(int fd, Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t size = write(fd, bytes.data(), bytes.size());
+    if (size < 0 && errno != EINTR) return false;
+    if (size > 0) bytes.remove_prefix(size);
+  }
+  return true;
+}
+
+std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+}  // namespace sonde

@@ -1,0 +1,31 @@
+#include "binary/text.h"
+
+#include <utf8.h>
+
+#include <algorithm>
+
+namespace sonde {
+
+std::string printable(std::string_view text) {
+  constexpr char32_t kReplacement = 0xFFFD;
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
+  // The space keeps a character that is cut short at the very end from being an error.
+  std::u32string characters = utf8::utf8to32(utf8::replace_invalid(std::string(text) + " "));
+  if (characters.back() == ' ') characters.pop_back();
+  for (char32_t& c : characters) {
+    const bool control = c < 0x20 || (c >= 0x7F && c <= 0x9F);
+    const bool rearranges = (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+    if (control || rearranges) c = kReplacement;
+  }
+  return utf8::utf32to8(characters);
+}
+
+std::string folded(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  std::string lower(text.substr(0, text.find_last_not_of(kSpace) + 1));
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+}  // namespace sonde

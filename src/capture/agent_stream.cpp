@@ -1,0 +1,64 @@
+#include "capture/agent_stream.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include "recording/codec.h"
+#include "recording/file.h"
+
+namespace sonde {
+
+AgentStream::AgentStream(Descriptor socket, pid_t pid, uint32_t number, SymbolCache& symbols)
+    : socket_(std::move(socket)),
+      number_(number),
+      symbolizer_(symbols, FileSystem(fmt::format("/proc/{}/root", pid)),
+                  [this](const record::Record& record) {
+                    constexpr size_t kChunkSize = 1 << 20;
+                    record::encode(record, records_);
+                    if (records_.size() > kChunkSize) seal();
+                  }) {}
+
+void AgentStream::consume() {
+  if (!header_seen_) {
+    if (received_.size() < record::kFileHeaderSize) return;
+    if (record::file_version(received_) != record::kVersion) throw Malformed("it is from another release");
+    received_.erase(0, record::kFileHeaderSize);
+    header_seen_ = true;
+  }
+  ByteReader in(received_);
+  while (const auto chunk = record::read_chunk(in)) {
+    for (ByteReader records(chunk->payload); !records.done();) {
+      if (auto record = record::decode(records)) symbolizer_.pass(std::move(*record));
+    }
+  }
+  received_.erase(0, in.offset());
+}
+
+bool AgentStream::receive() {
+  char block[1 << 16];
+  const ssize_t size = recv(socket_.get(), block, sizeof block, MSG_DONTWAIT);
+  if (size <= 0) return size < 0 && (errno == EAGAIN || errno == EINTR);
+  received_.append(block, size);
+  try {
+    consume();
+  } catch (const Malformed& cause) {
+    record::encode(record::Notice{fmt::format("An agent's stream was given up: {}.", cause.what())},
+                   records_);
+    return false;
+  }
+  return true;
+}
+
+void AgentStream::seal() {
+  if (!records_.empty()) record::append_stored_chunk(number_, records_, chunks_);
+  records_.clear();
+}
+
+void AgentStream::store(OutputFile& output) {
+  seal();
+  if (!chunks_.empty()) output.append(std::exchange(chunks_, {}));
+}
+
+void AgentStream::ask_to_end() { shutdown(socket_.get(), SHUT_WR); }
+
+}  // namespace sonde

@@ -1,0 +1,144 @@
+#include "capture/launch.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include "binary/error.h"
+#include "binary/files.h"
+#include "symbols/elf_file.h"
+
+namespace sonde {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable(const char* name) {
+  const char* value = getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool is_native_aot(const std::string& program) {
+  const auto file = ElfFile::open(Descriptor(open(program.c_str(), O_RDONLY | O_CLOEXEC)));
+  return file && file->section("__managedcode");
+}
+
+void set_agent_variables(const std::string& program, const SessionRequest& request) {
+  constexpr const char* kProfilers = "CORECLR_NOTIFICATION_PROFILERS";
+  const std::string agent = agent_path();
+  const bool preload = is_native_aot(program);
+  if (agent.find_first_of(preload ? ": " : ";=") != std::string::npos) {
+    throw Error("the runtime cannot load {}, because of the punctuation in its path; move Sonde elsewhere.",
+                agent);
+  }
+  // Each entry ends in ';', without which .NET 10 loads nothing. An outer `sonde record` gives way to this
+  // one.
+  std::string profilers;
+  std::istringstream listed(variable("CORECLR_ENABLE_NOTIFICATION_PROFILERS") == "1" ? variable(kProfilers)
+                                                                                     : "");
+  for (std::string entry; std::getline(listed, entry, ';');) {
+    if (!entry.empty() && !entry.ends_with(kProfilerClassId)) profilers += entry + ";";
+  }
+  setenv(kProfilers, fmt::format("{}{}={};", profilers, agent, kProfilerClassId).c_str(), 1);
+  setenv("CORECLR_ENABLE_NOTIFICATION_PROFILERS", "1", 1);
+  setenv("DOTNET_RichDebugInfo", "1", 0);
+  setenv(kSessionVariable, request.to_text().c_str(), 1);
+  if (!preload) return;
+  const std::string others = variable("LD_PRELOAD");
+  setenv("LD_PRELOAD", (others.empty() ? agent : others + ":" + agent).c_str(), 1);
+  setenv(kPreloadVariable, fs::canonical(program).c_str(), 1);
+}
+
+}  // namespace
+
+std::string agent_path() {
+  const fs::path agent = fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib" / "libsonde.so";
+  if (access(agent.c_str(), R_OK) != 0) {
+    throw Error("cannot read the agent {}: {}; keep Sonde's bin and lib folders together.", agent.string(),
+                system_cause());
+  }
+  return agent;
+}
+
+std::optional<std::string> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  std::istringstream folders(variable("PATH"));
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const fs::path path = fs::path(folder.empty() ? "." : folder) / name;
+    if (std::error_code ignored; fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0)
+      return path;
+  }
+  return std::nullopt;
+}
+
+std::string setting_that_disables_profiling() {
+  for (const char* name :
+       {"DOTNET_EnableDiagnostics", "DOTNET_EnableDiagnostics_Profiler", "COMPlus_EnableDiagnostics"}) {
+    if (variable(name) == "0") return name + std::string("=0");
+  }
+  return {};
+}
+
+LaunchedCommand::LaunchedCommand(const std::vector<std::string>& command, const SessionRequest& request,
+                                 const SignalQueue& signals)
+    : signals_(signals) {
+  set_agent_variables(find_program(command[0]).value_or(""), request);
+  std::vector<char*> arguments(command.size() + 1);
+  for (size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
+
+  // The pipe closes on exec, or else carries the reason why not.
+  int ends[2];
+  pid_ = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+  if (pid_ < 0) throw Error("cannot start a process: {}.", system_cause());
+  if (pid_ == 0) {
+    signals.restore();
+    execvp(arguments[0], arguments.data());
+    const int cause = errno;
+    write_all(ends[1], bytes_at(reinterpret_cast<uintptr_t>(&cause), sizeof cause));
+    _exit(127);
+  }
+  close(ends[1]);
+  const std::string failure = read_all(Descriptor(ends[0]).get()).value_or("");
+  if (failure.empty()) return;
+  waitpid(pid_, nullptr, 0);
+  const int cause = read_at<int>(failure, 0);
+  if (command[0].ends_with(".dll")) {
+    throw Error("{0} is not a command; put `dotnet {0}` after the `--`.", command[0]).with_status(126);
+  }
+  if (cause == ENOENT)
+    throw Error("cannot find the command \"{}\"; check its name and PATH.", command[0]).with_status(127);
+  throw Error("cannot run \"{}\": {}.", command[0], std::strerror(cause)).with_status(126);
+}
+
+std::optional<int> LaunchedCommand::handle_signals() {
+  while (const auto signal = signals_.next()) {
+    // The terminal signals the whole group, so the command has had those already.
+    const bool to_us_alone = signal->ssi_code != SI_KERNEL && static_cast<pid_t>(signal->ssi_pid) != pid_;
+    if (signal->ssi_signo != SIGCHLD && to_us_alone && !status_)
+      kill(pid_, static_cast<int>(signal->ssi_signo));
+  }
+  if (int status = 0; !status_ && waitpid(pid_, &status, WNOHANG) == pid_) {
+    status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  }
+  return status_;
+}
+
+int LaunchedCommand::wait() {
+  for (pollfd queue{signals_.fd(), POLLIN, 0};; poll(&queue, 1, -1)) {
+    if (const auto status = handle_signals()) return *status;
+  }
+}
+
+bool may_join_launch(const ucred& peer) {
+  if (peer.uid == geteuid()) return true;
+  for (std::string pid = std::to_string(peer.pid); !pid.empty() && pid != "0";) {
+    pid = status_field(read_file("/proc/" + pid + "/status").value_or(""), "PPid");
+    if (pid == std::to_string(getpid())) return true;
+  }
+  return false;
+}
+
+}  // namespace sonde

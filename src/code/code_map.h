@@ -1,0 +1,65 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <memory>
+#include <set>
+
+#include "binary/mix_bits.h"
+#include "code/code_source.h"
+#include "sampling/rule_table.h"
+#include "sampling/unwinder.h"
+
+namespace sonde {
+
+// All the code that samples have met. It learns a function the first time that one does, and passes its rules
+// on to the handlers. Not thread-safe; only the RuleTable is shared.
+class CodeMap {
+ public:
+  CodeMap(std::vector<CodeSource*> sources, sampling::RuleTable& table, Definitions& definitions)
+      : sources_(std::move(sources)), table_(table), definitions_(definitions) {}
+
+  // Never `missing`.
+  Rule rule(const sampling::Registers& registers, const sampling::StackRange& stack);
+  record::Id location(uintptr_t address);
+
+  // Forgets one owner's code, or with owner 0 all of the source's. Samples in it must have been named first.
+  void forget(const CodeSource& source, uintptr_t owner);
+  // Shows the handlers what was learned or forgotten. Returns false if that was nothing.
+  bool publish();
+
+ private:
+  struct Known {
+    Region region;
+    CodeSource* source = nullptr;  // none for a stub
+    std::vector<uint32_t> named_offsets;
+  };
+  using Regions = std::map<uintptr_t, Known>;
+  struct Published {
+    std::vector<sampling::FunctionRules> functions;
+    sampling::RuleTable::Snapshot snapshot;
+  };
+
+  Known* known(uintptr_t address);
+  std::optional<Known> ask_sources(uintptr_t address);
+  Known* learn(uintptr_t address);
+  std::optional<Rule> guess(const sampling::Registers& registers, const sampling::StackRange& stack);
+  Known& insert(Known code);
+  Regions::iterator erase(Regions::iterator code);
+
+  std::vector<CodeSource*> sources_;
+  sampling::RuleTable& table_;
+  Definitions& definitions_;
+  Regions regions_;
+  std::set<std::pair<uintptr_t, uintptr_t>> starts_by_owner_;
+  tsl::robin_map<uintptr_t, record::Id, MixBits> locations_;
+
+  std::vector<sampling::FunctionRules> added_;
+  bool erased_ = false;
+  std::unique_ptr<Published> published_ = std::make_unique<Published>();
+  // What a handler may still be reading.
+  std::vector<std::unique_ptr<Published>> retired_;
+  std::vector<std::vector<Row>> retired_rows_;
+};
+
+}  // namespace sonde

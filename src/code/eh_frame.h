@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "binary/byte_reader.h"
+#include "code/rows.h"
+
+namespace sonde {
+
+// A private copy of one library's unwind tables, so that they outlive it. Functions are compiled to rules as
+// samples meet them, because a program runs few of its libraries' functions. Throws Malformed.
+class EhFrame {
+ public:
+  struct Function {
+    uint64_t start;
+    uint32_t size;
+    std::vector<Row> rows;
+  };
+
+  // `segment` is the loaded segment that holds both .eh_frame_hdr and .eh_frame.
+  EhFrame(Bytes segment, uint64_t segment_address, uint64_t header_address);
+
+  std::optional<Function> compile(uint64_t address) const;
+
+ private:
+  struct IndexEntry {
+    int32_t start;  // both relative to the header
+    int32_t description;
+  };
+
+  uint64_t header_address_;
+  uint64_t frames_address_;
+  std::vector<IndexEntry> index_;
+  std::string frames_;
+};
+
+}  // namespace sonde

@@ -1,0 +1,73 @@
+#include "metadata/metadata.h"
+
+#include <algorithm>
+
+namespace sonde {
+namespace {
+constexpr size_t kMethodListColumn = 5;
+constexpr size_t kMethodNameColumn = 3;
+}  // namespace
+
+template <class Visit>
+void ImageMetadata::for_each_row_with(Table table, size_t column, uint32_t value, Visit visit) const {
+  for (uint32_t row = tables_.lower_bound(table, column, value);
+       row <= tables_.row_count(table) && tables_.cell(table, row, column) == value; ++row) {
+    visit(row);
+  }
+}
+
+Metadata::Type ImageMetadata::type(uint32_t token) const {
+  const Table table = table_of(token);
+  if (table != Table::type_def && table != Table::type_ref) throw Malformed("not a type's token");
+  const uint32_t row = row_of(token);
+  Type type{std::string(tables_.string(tables_.cell(table, row, 2))),
+            std::string(tables_.string(tables_.cell(table, row, 1)))};
+  if (table == Table::type_def) {
+    for_each_row_with(Table::nested_class, 0, row, [&](uint32_t nested) {
+      type.enclosing = make_token(table, tables_.cell(Table::nested_class, nested, 1));
+    });
+  } else if (const uint32_t scope = tables_.cell(table, row, 0); (scope & 3) == 3) {
+    type.enclosing = make_token(table, scope >> 2);
+  }
+  return type;
+}
+
+Metadata::Method ImageMetadata::method(uint32_t token) const {
+  const uint32_t row = row_of(token);
+  return {std::string(tables_.string(tables_.cell(Table::method_def, row, kMethodNameColumn))),
+          make_token(Table::type_def, tables_.lower_bound(Table::type_def, kMethodListColumn, row + 1) - 1),
+          tables_.blob(tables_.cell(Table::method_def, row, 4))};
+}
+
+std::vector<std::string> ImageMetadata::generic_parameters(uint32_t type_or_method) const {
+  std::vector<std::string> names;
+  const uint32_t owner =
+      row_of(type_or_method) << 1 | (table_of(type_or_method) == Table::method_def ? 1 : 0);
+  for_each_row_with(Table::generic_param, 2, owner, [&](uint32_t row) {
+    names.emplace_back(tables_.string(tables_.cell(Table::generic_param, row, 3)));
+  });
+  return names;
+}
+
+std::vector<uint32_t> ImageMetadata::methods_named(uint32_t type, std::string_view name) const {
+  const uint32_t end = row_of(type) < tables_.row_count(Table::type_def)
+                           ? tables_.cell(Table::type_def, row_of(type) + 1, kMethodListColumn)
+                           : tables_.row_count(Table::method_def) + 1;
+  std::vector<uint32_t> methods;
+  for (uint32_t row = tables_.cell(Table::type_def, row_of(type), kMethodListColumn); row < end; ++row) {
+    if (tables_.string(tables_.cell(Table::method_def, row, kMethodNameColumn)) == name) {
+      methods.push_back(make_token(Table::method_def, row));
+    }
+  }
+  return methods;
+}
+
+std::vector<Bytes> ImageMetadata::attribute_values(uint32_t method) const {
+  std::vector<Bytes> values;
+  for_each_row_with(Table::custom_attribute, 0, row_of(method) << 5, [&](uint32_t row) {
+    values.push_back(tables_.blob(tables_.cell(Table::custom_attribute, row, 2)));
+  });
+  return values;
+}
+
+}  // namespace sonde

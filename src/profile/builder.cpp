@@ -1,0 +1,201 @@
+#include "profile/builder.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <random>
+
+#include "binary/byte_reader.h"
+#include "binary/text.h"
+
+namespace sonde {
+namespace {
+
+// 2,048 frames with many inlined into each.
+constexpr uint16_t kMaxDepth = 32768;
+
+template <class Map, class Key, class Table, class Entry>
+Profile::Index intern(Map& indexes, const Key& key, Table& table, const Entry& entry) {
+  const auto [found, added] = indexes.try_emplace(key, table.size());
+  if (added) table.push_back(entry);
+  return found->second;
+}
+
+template <class Map>
+typename Map::mapped_type lookup(const Map& map, record::Id id) {
+  const auto found = map.find(id);
+  return found == map.end() ? typename Map::mapped_type{} : found->second;
+}
+
+// Unpredictable, so that a file cannot choose ids that all collide.
+const uint64_t kHashSeed = std::random_device()();
+
+}  // namespace
+
+size_t ProfileBuilder::SeededHash::operator()(uint64_t key) const {
+  return XXH3_64bits_withSeed(&key, sizeof key, kHashSeed);
+}
+
+void ProfileBuilder::begin_file(uint64_t size) {
+  streams_.clear();
+  profile_.file_size += size;
+  stack_budget_ = profile_.stacks.size() + 1'000'000 + 8 * size;
+}
+
+void ProfileBuilder::add(uint32_t stream_number, const record::Record& record) {
+  Stream& stream = streams_[stream_number];
+  if (stream.process == 0) {
+    stream.process = profile_.processes.size();
+    profile_.processes.emplace_back();
+  }
+  std::visit([&](const auto& message) { add(stream, message); }, record);
+}
+
+Profile::Time ProfileBuilder::time(const Stream& stream, record::Time time) const {
+  return profile_.processes[stream.process].facts.start_time + time;
+}
+
+Profile::Index ProfileBuilder::thread(Stream& stream, record::Id id) {
+  if (const Index known = lookup(stream.threads, id)) return known;
+  return intern(stream.threads, id, profile_.threads, Profile::Thread{.process = stream.process});
+}
+
+Profile::Index ProfileBuilder::function(const std::string& name, Index module) {
+  const std::string text = printable(name);
+  return intern(function_indexes_, std::pair(text, module), profile_.functions,
+                Profile::Function{text, module});
+}
+
+Profile::Index ProfileBuilder::frame(const Profile::Frame& frame) {
+  return intern(frame_indexes_, frame, profile_.frames, frame);
+}
+
+Profile::Index ProfileBuilder::stack(Index caller, Index frame) {
+  if (depths_[caller] == kMaxDepth || profile_.stacks.size() > stack_budget_)
+    throw Malformed("too many frames");
+  const Index index =
+      intern(stack_indexes_, uint64_t{caller} << 32 | frame, profile_.stacks, Profile::Stack{caller, frame});
+  if (index == depths_.size()) depths_.push_back(depths_[caller] + 1);
+  return index;
+}
+
+Profile::Index ProfileBuilder::label_set(std::vector<record::Label> labels) {
+  if (labels.empty()) return 0;
+  for (record::Label& label : labels) {
+    if (label.key.empty()) throw Malformed("a label has no key");
+    label = {printable(label.key), printable(label.value)};
+  }
+  profile_.label_sets.push_back(std::move(labels));
+  return profile_.label_sets.size() - 1;
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Process& process) {
+  record::Process& facts = profile_.processes[stream.process].facts = process;
+  facts.name = printable(process.name);
+  facts.runtime = printable(process.runtime);
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Thread& thread) {
+  const Index index = this->thread(stream, thread.id);
+  Profile::Thread& entry = profile_.threads[index];
+  entry.os_id = thread.os_id;
+  entry.runtime_id = thread.runtime_id;
+  entry.name = printable(thread.name);
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Module& module) {
+  const Profile::Module entry{printable(module.name), module.kind};
+  stream.modules[module.id] =
+      intern(module_indexes_, std::pair(entry.name, entry.kind), profile_.modules, entry);
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Function& function) {
+  stream.functions[function.id] = {this->function(function.name, lookup(stream.modules, function.module)),
+                                   function.state_machine};
+}
+
+void ProfileBuilder::add(Stream& stream, const record::SourceFile& file) {
+  const std::string path = printable(file.path);
+  stream.files[file.id] = intern(file_indexes_, path, profile_.files, path);
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Location& location) {
+  if (location.frames.size() > record::kMaxFramesPerLocation) throw Malformed("too many inlined frames");
+  std::vector<Index> frames;
+  for (const record::Frame& source : location.frames) {
+    const FunctionRef function = lookup(stream.functions, source.function);
+    frames.push_back(frame({function.function, lookup(stream.files, source.file), source.line, location.tier,
+                            !frames.empty(), function.state_machine}));
+  }
+  if (const Index module = lookup(stream.modules, location.module); frames.empty() && module != 0) {
+    const std::string& name = profile_.modules[module].name;
+    frames.push_back(frame({function(name.starts_with('[') ? name : "[" + name + "]", module)}));
+  }
+  stream.locations[location.id] = std::move(frames);
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Stacks& stacks) {
+  record::Id id = stacks.first_id;
+  for (const record::StackNode& node : stacks.nodes) {
+    Index at = node.parent_distance == 0 ? 0 : lookup(stream.stacks, id - node.parent_distance);
+    if (node.parent_distance != 0 && at == 0) at = stack(0, Profile::kTruncated);
+    const auto location = stream.locations.find(node.location);
+    if (location == stream.locations.end() || location->second.empty()) {
+      at = stack(at, Profile::kUnknown);
+    } else {
+      for (const Index frame : location->second) at = stack(at, frame);
+    }
+    stream.stacks[id++] = at;
+  }
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Samples& samples) {
+  if (static_cast<size_t>(samples.event) >= kEventCount) throw Malformed("unknown event");
+  auto& all = profile_.samples_by_event[static_cast<size_t>(samples.event)];
+  Profile::Time at = time(stream, samples.time);
+  for (const record::Sample& sample : samples.samples) {
+    if (sample.stack == 0) throw Malformed("a sample has no stack");
+    const Index known = lookup(stream.stacks, sample.stack);
+    at += sample.time_delta;
+    all.push_back({.time = at,
+                   .weight = sample.weight,
+                   .thread = thread(stream, sample.thread),
+                   .stack = known != 0 ? known : stack(0, Profile::kTruncated),
+                   .labels = sample.labels != 0 ? lookup(stream.label_sets, sample.labels) : 0,
+                   .state = sample.state});
+  }
+}
+
+void ProfileBuilder::add(Stream& stream, const record::LabelSet& set) {
+  stream.label_sets[set.id] = label_set(set.labels);
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Marker& marker) {
+  if (marker.name.empty()) throw Malformed("a marker has no name");
+  profile_.markers.push_back({printable(marker.name), thread(stream, marker.thread),
+                              time(stream, marker.start), marker.duration, label_set(marker.details)});
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Counter& counter) {
+  intern(stream.counters, counter.id, profile_.counters,
+         Profile::Counter{stream.process, printable(counter.name), printable(counter.unit), {}});
+}
+
+void ProfileBuilder::add(Stream& stream, const record::CounterValue& value) {
+  profile_.counters[lookup(stream.counters, value.counter)].values.emplace_back(time(stream, value.time),
+                                                                                value.value);
+}
+
+void ProfileBuilder::add(Stream& /*stream*/, const record::Loss& loss) {
+  profile_.losses[loss.cause] += loss.count;
+}
+
+void ProfileBuilder::add(Stream& /*stream*/, const record::Notice& notice) {
+  profile_.notices.insert(printable(notice.text));
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Progress& progress) {
+  profile_.processes[stream.process].progress = progress;
+}
+
+}  // namespace sonde

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <unordered_map>
+
+#include "profile/profile.h"
+
+namespace sonde {
+
+// Builds a Profile from records that it does not trust. What refers to a lost definition is kept, under
+// [unknown] or [truncated]. Throws Malformed for a record that no writer would make.
+class ProfileBuilder {
+ public:
+  // Stream numbers start afresh in each file. Its size bounds the memory that its stacks may take.
+  void begin_file(uint64_t size);
+  void add(uint32_t stream_number, const record::Record& record);
+  Profile& profile() { return profile_; }
+
+ private:
+  using Index = Profile::Index;
+  struct SeededHash {
+    size_t operator()(uint64_t key) const;
+  };
+  template <class Value>
+  using ById = tsl::robin_map<uint64_t, Value, SeededHash>;
+
+  struct FunctionRef {
+    Index function = Profile::kUnknown;
+    bool state_machine = false;
+  };
+  struct Stream {
+    Index process = 0;
+    ById<Index> threads, modules, files, stacks, label_sets, counters;
+    ById<FunctionRef> functions;
+    ById<std::vector<Index>> locations;
+  };
+
+  void add(Stream& stream, const record::Process& process);
+  void add(Stream& stream, const record::Thread& thread);
+  void add(Stream& stream, const record::Module& module);
+  void add(Stream& stream, const record::Function& function);
+  void add(Stream& stream, const record::SourceFile& file);
+  void add(Stream& stream, const record::Location& location);
+  void add(Stream& stream, const record::Stacks& stacks);
+  void add(Stream& stream, const record::Samples& samples);
+  void add(Stream& stream, const record::LabelSet& set);
+  void add(Stream& stream, const record::Marker& marker);
+  void add(Stream& stream, const record::Counter& counter);
+  void add(Stream& stream, const record::CounterValue& value);
+  void add(Stream& stream, const record::Loss& loss);
+  void add(Stream& stream, const record::Notice& notice);
+  void add(Stream& stream, const record::Progress& progress);
+
+  Index thread(Stream& stream, record::Id id);
+  Index function(const std::string& name, Index module);
+  Index frame(const Profile::Frame& frame);
+  Index stack(Index caller, Index frame);
+  Index label_set(std::vector<record::Label> labels);
+  Profile::Time time(const Stream& stream, record::Time time) const;
+
+  Profile profile_;
+  std::map<uint32_t, Stream> streams_;
+  uint64_t stack_budget_ = 0;
+  std::map<std::pair<std::string, ModuleKind>, Index> module_indexes_;
+  std::map<std::pair<std::string, Index>, Index> function_indexes_ = {
+      {{"[unknown]", 0}, Profile::kUnknown}, {{"[truncated]", 0}, Profile::kTruncated}};
+  std::unordered_map<std::string, Index> file_indexes_;
+  std::map<Profile::Frame, Index> frame_indexes_ = {{{Profile::kUnknown}, Profile::kUnknown},
+                                                    {{Profile::kTruncated}, Profile::kTruncated}};
+  ById<Index> stack_indexes_;
+  std::vector<uint16_t> depths_{0};
+};
+
+}  // namespace sonde

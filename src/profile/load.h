@@ -1,0 +1,12 @@
+#pragma once
+
+#include "binary/byte_reader.h"
+#include "profile/profile.h"
+
+namespace sonde {
+
+// Reads a .sonde file, or all of those in a folder. Throws Error.
+Profile load_profile(const std::string& path);
+Profile load_profile_from_bytes(Bytes recording, const std::string& name);
+
+}  // namespace sonde

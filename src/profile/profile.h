@@ -1,0 +1,106 @@
+#pragma once
+
+// One model for every event, runtime and process. All text in it is printable. Entries refer to one another
+// by index, and index 0 of each table stands for "none".
+
+#include <array>
+#include <map>
+#include <set>
+
+#include "recording/records.h"
+
+namespace sonde {
+
+struct Profile {
+  using Index = uint32_t;
+  using Time = uint64_t;  // microseconds since 1970
+
+  struct Process {
+    record::Process facts;
+    record::Progress progress;
+  };
+  struct Thread {
+    Index process = 0;
+    uint32_t os_id = 0;
+    uint64_t runtime_id = 0;
+    std::string name;
+  };
+  struct Module {
+    std::string name;
+    ModuleKind kind = ModuleKind::native;
+  };
+  // One per name and module, so a method's tiers and processes merge.
+  struct Function {
+    std::string name;
+    Index module = 0;
+  };
+  struct Frame {
+    Index function = 0;
+    Index file = 0;
+    uint32_t line = 0;
+    Tier tier = Tier::none;
+    bool inlined = false;
+    bool state_machine = false;
+    auto operator<=>(const Frame&) const = default;
+  };
+  // A caller comes before its callees.
+  struct Stack {
+    Index caller = 0;
+    Index frame = 0;
+  };
+  struct Sample {
+    Time time = 0;
+    uint64_t weight = 0;
+    Index thread = 0;
+    Index stack = 0;
+    Index labels = 0;
+    ThreadState state = ThreadState::running;
+  };
+  struct Marker {
+    std::string name;
+    Index thread = 0;
+    Time start = 0;
+    uint64_t duration = 0;
+    Index details = 0;  // a label set
+  };
+  struct Counter {
+    Index process = 0;
+    std::string name;
+    std::string unit;
+    std::vector<std::pair<Time, double>> values;
+  };
+
+  // The first functions, each with the frame of the same index.
+  static constexpr Index kUnknown = 1;
+  static constexpr Index kTruncated = 2;
+  static constexpr Index kJit = 3;
+  static constexpr Index kGc = 4;
+
+  std::vector<Process> processes{1};
+  std::vector<Thread> threads{1};
+  std::vector<Module> modules{1};
+  std::vector<Function> functions{{}, {"[unknown]"}, {"[truncated]"}, {"[JIT]"}, {"[GC]"}};
+  std::vector<std::string> files{1};
+  std::vector<Frame> frames{{}, {kUnknown}, {kTruncated}, {kJit}, {kGc}};
+  std::vector<Stack> stacks{1};
+  std::vector<std::vector<record::Label>> label_sets{1};
+  std::vector<Counter> counters{1};
+  std::array<std::vector<Sample>, kEventCount> samples_by_event;
+  std::vector<Marker> markers;
+
+  std::map<LossCause, uint64_t> losses;
+  std::set<std::string> notices;
+  uint64_t file_size = 0;
+  uint64_t unreadable_bytes = 0;
+
+  const std::vector<Sample>& samples(Event event) const {
+    return samples_by_event[static_cast<size_t>(event)];
+  }
+  const Function& function_of(Index frame) const { return functions[frames[frame].function]; }
+  const Module& module_of(Index frame) const { return modules[function_of(frame).module]; }
+};
+
+constexpr std::array<std::string_view, kEventCount> kEventNames = {"cpu",       "wall", "alloc",    "heap",
+                                                                   "survivors", "lock", "exception"};
+
+}  // namespace sonde

@@ -1,0 +1,46 @@
+#pragma once
+
+// What `sonde record` asks of an agent: in the environment at launch, or as the client data of an attach.
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <optional>
+#include <string>
+
+namespace sonde {
+
+constexpr const char* kSessionVariable = "SONDE_SESSION";
+// The path of a NativeAOT program, in which the preloaded agent starts by itself.
+constexpr const char* kPreloadVariable = "SONDE_PRELOADED_PROGRAM";
+constexpr const char* kProfilerClassId = "{5B0E4D1C-7A63-4F0B-9C52-6E3D8A1F2B47}";
+
+// HRESULTs with which the agent refuses an attach.
+constexpr uint32_t kAttachBusy = 0xA0500001;
+constexpr uint32_t kAttachOtherVersion = 0xA0500002;
+constexpr uint32_t kAttachFailed = 0xA0500003;
+// Success. An agent that is already resident starts the session, then declines a second place in the runtime.
+constexpr uint32_t kAttachResumed = 0x80131375;  // CORPROF_E_PROFILER_CANCEL_ACTIVATION
+
+struct SessionRequest {
+  uint32_t rate = 0;
+  std::string socket;  // a path, or "@name" in the abstract namespace
+
+  std::string to_text() const;
+  // Nothing when another release of Sonde wrote the text.
+  static std::optional<SessionRequest> parse(const std::string& text);
+};
+
+// A Unix socket's address, spelled as in SessionRequest::socket.
+struct SocketAddress {
+  explicit SocketAddress(const std::string& name);
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
+
+  sockaddr_un address{};
+  socklen_t size = 0;
+};
+
+// Who is at the other end of a connected Unix socket.
+std::optional<ucred> peer_of(int socket);
+
+}  // namespace sonde

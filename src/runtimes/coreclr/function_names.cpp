@@ -1,0 +1,72 @@
+#include "runtimes/coreclr/function_names.h"
+
+#include "runtimes/coreclr/emitted_metadata.h"
+
+namespace sonde::clr {
+
+template <class Use>
+auto FunctionNames::with_metadata(const Info::Definition& definition, Use use) {
+  const ImageMetadata* image = modules_.get(definition.module, definitions_).metadata.get();
+  if (image != nullptr && image->has(definition.token)) return use(*image);
+  return use(EmittedMetadata(info_.metadata_import(definition.module)));
+}
+
+// Empty when the code is shared between instantiations, so that the argument is not known.
+std::string FunctionNames::argument_name(ClassId type, int depth) {
+  constexpr int kMaxDepth = 6;
+  if (type == 0 || depth > kMaxDepth) return {};
+  if (const auto array = info_.array(type)) {
+    const std::string element = argument_name(array->element, depth + 1);
+    return element.empty() ? "" : element + "[" + std::string(array->rank - 1, ',') + "]";
+  }
+  const auto definition = info_.type(type);
+  if (!definition) return {};
+  const std::string name = with_metadata(*definition, [&](const Metadata& metadata) {
+    const Names known = argument_names(definition->generic_arguments, depth + 1);
+    return type_name(metadata, definition->token, known_or_declared(metadata, definition->token, known),
+                     Qualify::no);
+  });
+  return name == "__Canon" ? "" : name;
+}
+
+Names FunctionNames::argument_names(const std::vector<ClassId>& types, int depth) {
+  Names names;
+  for (const ClassId type : types) names.push_back(argument_name(type, depth));
+  return names;
+}
+
+FunctionNames::Named FunctionNames::name(FunctionId function) {
+  if (const auto dynamic = info_.dynamic_name(function)) {
+    const bool stub = dynamic->starts_with("IL_STUB_");
+    const std::string name = stub ? "[stub " + dynamic->substr(8) + "]" : "[dynamic] " + *dynamic;
+    return {.id = definitions_.add(record::Function{.name = name}), .dynamic = true};
+  }
+  try {
+    const auto definition = info_.function(function);
+    if (!definition) throw Malformed("the runtime does not know the method");
+    const auto type =
+        definition->declaring_class != 0 ? info_.type(definition->declaring_class) : std::nullopt;
+    MethodName name = with_metadata(*definition, [&](const Metadata& metadata) {
+      return method_name(metadata, definition->token,
+                         type ? argument_names(type->generic_arguments, 0) : Names(),
+                         argument_names(definition->generic_arguments, 0));
+    });
+    const Modules::Module& module = modules_.get(definition->module, definitions_);
+    return {definitions_.add(record::Function{.module = module.id,
+                                              .name = std::move(name.text),
+                                              .token = definition->token,
+                                              .state_machine = name.state_machine}),
+            module.has_pdb};
+  } catch (const Malformed&) {
+    return {definitions_.add(record::Function{.name = "[unnamed method]"})};
+  }
+}
+
+FunctionNames::Named FunctionNames::get(FunctionId function) {
+  constexpr size_t kMaxRemembered = 30'000;
+  if (const auto found = named_.find(function); found != named_.end()) return found->second;
+  if (named_.size() == kMaxRemembered) forget_all();
+  return named_[function] = name(function);
+}
+
+}  // namespace sonde::clr

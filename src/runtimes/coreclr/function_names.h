@@ -1,0 +1,40 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include "binary/mix_bits.h"
+#include "metadata/method_names.h"
+#include "runtimes/coreclr/modules.h"
+
+namespace sonde::clr {
+
+// Names each method once. On the writer thread, or while it is held off.
+class FunctionNames {
+ public:
+  struct Named {
+    record::Id id = 0;
+    bool has_pdb = false;
+    bool dynamic = false;
+  };
+
+  FunctionNames(Info info, Modules& modules, Definitions& definitions)
+      : info_(info), modules_(modules), definitions_(definitions) {}
+
+  Named get(FunctionId function);
+  void forget(FunctionId function) { named_.erase(function); }
+  void forget_all() { named_.clear(); }
+
+ private:
+  Named name(FunctionId function);
+  Names argument_names(const std::vector<ClassId>& types, int depth);
+  std::string argument_name(ClassId type, int depth);
+  template <class Use>
+  auto with_metadata(const Info::Definition& definition, Use use);
+
+  Info info_;
+  Modules& modules_;
+  Definitions& definitions_;
+  tsl::robin_map<FunctionId, Named, MixBits> named_;
+};
+
+}  // namespace sonde::clr

@@ -1,0 +1,203 @@
+// The COM object that CoreCLR loads. It is a notification-only profiler, which leaves the main profiler's
+// place to an APM agent.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "agent/session.h"
+#include "runtimes/coreclr/core_clr.h"
+
+namespace sonde::clr {
+namespace {
+
+constexpr int kOldestVersion = 8;
+
+// The first that the runtime gave us. The agent stays loaded once it is in, with no callbacks between
+// sessions, because a signal handler cannot safely be unloaded.
+Info resident;
+
+// Runs `act` if a session is under way. Nothing may be thrown into the runtime.
+template <class Act>
+Result in_session(Act act) noexcept {
+  try {
+    if (const auto session = Session::current()) act(*session);
+  } catch (const std::exception&) {
+    return kAttachFailed;  // the runtime ignores a notification's result
+  }
+  return kOk;
+}
+
+CoreClr& runtime_of(Session& session) { return static_cast<CoreClr&>(session.runtime()); }
+
+Result open_session(void* unknown, const std::string& text, bool attached) noexcept try {
+  const auto request = SessionRequest::parse(text);
+  if (!request) return kAttachOtherVersion;
+  if (Session::current()) return kAttachBusy;
+  const Info info = resident ? resident : Info(Object(unknown).query(kProfilerInfo13));
+  if (!info || info.version().major < kOldestVersion) return kNoInterface;
+  const auto runtime = std::make_shared<CoreClr>(info);
+  const auto session = Session::open(*request, runtime, attached);
+  const bool was_resident = static_cast<bool>(std::exchange(resident, info));
+  runtime->listen();
+  // A first attach may not call the runtime from other threads until ProfilerAttachComplete.
+  if (!attached || was_resident) session->start();
+  return was_resident ? kAttachResumed : kOk;
+} catch (const std::exception&) {
+  return kAttachFailed;
+}
+
+Result initialize(void* /*self*/, void* unknown) {
+  const char* text = getenv(kSessionVariable);
+  // Cancelling keeps the runtime quiet in a program that has outlived its `sonde`.
+  return text != nullptr && open_session(unknown, text, false) == kOk ? kOk : kAttachResumed;
+}
+
+Result initialize_for_attach(void* /*self*/, void* unknown, const char* data, uint32_t size) {
+  return open_session(unknown, std::string(data, size), true);
+}
+
+Result attach_complete(void* /*self*/) {
+  return in_session([](Session& session) { session.start(); });
+}
+
+Result shutdown(void* /*self*/) {
+  return in_session([](Session& session) { session.finish(); });
+}
+
+Result module_load_finished(void* /*self*/, ModuleId module, Result status) {
+  return in_session([&](Session& session) {
+    if (succeeded(status)) runtime_of(session).modules().add(module);
+  });
+}
+
+// Any generic method may have been instantiated over the module's types, so all managed code is forgotten.
+Result module_unload_started(void* /*self*/, ModuleId module) {
+  return in_session([&](Session& session) {
+    session.before_unload(0, [&] { runtime_of(session).forget_module(module); });
+  });
+}
+
+Result dynamic_method_unloaded(void* /*self*/, FunctionId function) {
+  return in_session([&](Session& session) {
+    session.before_unload(function, [&] { runtime_of(session).forget_function(function); });
+  });
+}
+
+Result thread_assigned(void* /*self*/, ThreadId thread, uint32_t os_id) {
+  return in_session([&](Session& session) {
+    if (static_cast<pid_t>(os_id) == gettid()) session.threads().enroll_self(thread);
+  });
+}
+
+Result thread_name_changed(void* /*self*/, ThreadId thread, uint32_t length, const char16_t* name) {
+  return in_session([&](Session& session) {
+    session.threads().set_name(thread, static_cast<pid_t>(resident.os_thread(thread)),
+                               to_utf8({name, length}));
+  });
+}
+
+Result thread_destroyed(void* /*self*/, ThreadId thread) {
+  return in_session([&](Session& session) { session.threads().forget_name(thread); });
+}
+
+// The thread that suspends the runtime for a collection also collects and resumes it.
+thread_local std::optional<record::Time> pause_start;
+
+Result suspend_started(void* /*self*/, uint32_t reason) {
+  pause_start.reset();
+  if (reason != kSuspendForGc && reason != kSuspendForGcPrep) return kOk;
+  return in_session([](Session& session) {
+    session.threads().set_own_state(ThreadState::gc);
+    pause_start = session.now();
+  });
+}
+
+Result resume_finished(void* /*self*/) {
+  const auto start = std::exchange(pause_start, std::nullopt);
+  if (!start) return kOk;
+  return in_session([&](Session& session) {
+    const record::Id thread = session.threads().set_own_state(ThreadState::running);
+    const record::Time end = session.now();
+    if (end >= *start) session.add_marker({record::kGcPauseMarker, thread, *start, end - *start});
+  });
+}
+
+template <ThreadState State>
+Result set_state(void* /*self*/) {
+  return in_session([](Session& session) { session.threads().set_own_state(State); });
+}
+
+Result notification_only(void* /*self*/, uint32_t* answer) {
+  *answer = 1;
+  return kOk;
+}
+
+Result ignore(void* /*self*/) { return kOk; }
+Result count_reference(void* /*self*/) { return 1; }
+
+// ICorProfilerCallback to ICorProfilerCallback11 extend one another, so one table serves all of them.
+Result query_callback(void* self, const Guid* interface, void** result) {
+  constexpr uint32_t kKnown[] = {0x00000000, 0x176FBED1, 0x8A8CC829, 0x4FD2ED52, 0x7B63B2E3, 0x8DFBA405,
+                                 0xFC13DF4B, 0xF76A2DBA, 0x5BED9B15, 0x27583EC3, 0xCEC5B60E, 0x42350846};
+  *result = std::ranges::find(kKnown, interface->first) != std::end(kKnown) ? self : nullptr;
+  return *result != nullptr ? kOk : kNoInterface;
+}
+
+// A COM object that lives for ever. A slot that is not set succeeds and does nothing.
+template <size_t SlotCount>
+struct StaticObject {
+  StaticObject() {
+    std::ranges::fill(slots, reinterpret_cast<void*>(ignore));
+    set(1, count_reference).set(2, count_reference);
+  }
+  template <class Function>
+  StaticObject& set(size_t slot, Function* function) {
+    slots[slot] = reinterpret_cast<void*>(function);
+    return *this;
+  }
+
+  void* const* table = slots;
+  void* slots[SlotCount];
+};
+
+Result create_callback(void* /*self*/, void* /*outer*/, const Guid* interface, void** result) {
+  static auto& callback = (*new StaticObject<98>)
+                              .set(0, query_callback)
+                              .set(3, initialize)
+                              .set(4, shutdown)
+                              .set(14, module_load_finished)
+                              .set(15, module_unload_started)
+                              .set(23, set_state<ThreadState::jit>)
+                              .set(24, set_state<ThreadState::running>)
+                              .set(30, thread_destroyed)
+                              .set(31, thread_assigned)
+                              .set(42, suspend_started)
+                              .set(46, resume_finished)
+                              .set(72, thread_name_changed)
+                              .set(80, initialize_for_attach)
+                              .set(81, attach_complete)
+                              .set(92, set_state<ThreadState::jit>)
+                              .set(93, set_state<ThreadState::running>)
+                              .set(94, dynamic_method_unloaded)
+                              .set(97, notification_only);
+  return query_callback(&callback, interface, result);
+}
+
+Result query_factory(void* self, const Guid* /*interface*/, void** result) {
+  *result = self;
+  return kOk;
+}
+
+}  // namespace
+}  // namespace sonde::clr
+
+extern "C" [[gnu::visibility("default")]] uint32_t DllGetClassObject(const void* /*class_id*/,
+                                                                     const void* /*interface*/,
+                                                                     void** result) {
+  using namespace sonde::clr;
+  static auto& factory = (*new StaticObject<5>).set(0, query_factory).set(3, create_callback);
+  *result = &factory;
+  return kOk;
+}

@@ -1,0 +1,182 @@
+#include "sampling/sampler.h"
+
+#include <linux/futex.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <ctime>
+
+#include "sampling/clocks.h"
+
+namespace sonde::sampling {
+namespace {
+
+std::atomic<Sampler*> active_sampler{nullptr};
+std::atomic<uint32_t> running_handlers{0};
+
+// Keeps the active sampler alive for the length of a handler.
+struct Pin {
+  Pin() { running_handlers.fetch_add(1), sampler = active_sampler.load(); }
+  ~Pin() { running_handlers.fetch_sub(1); }
+  Sampler* sampler;
+};
+
+SampledThread* timer_thread(Sampler& sampler, const siginfo_t& info) {
+  auto* thread = static_cast<SampledThread*>(info.si_value.sival_ptr);
+  const bool ours =
+      thread >= sampler.threads.data() && thread < sampler.threads.data() + sampler.threads.size();
+  return info.si_code == SI_TIMER && ours ? thread : nullptr;
+}
+
+SampledThread* perf_thread(Sampler& sampler, const siginfo_t& info) {
+  if (info.si_code != POLL_IN) return nullptr;
+  for (const PerfClock& clock : sampler.perf_clocks) {
+    if (clock.fd.load(std::memory_order_relaxed) == info.si_fd) return clock.thread.load();
+  }
+  return nullptr;
+}
+
+// False for a late signal whose slot has since passed to another thread.
+bool claim(SampledThread& thread) {
+  if (thread.owner == 0 && raw_syscall(SYS_gettid) == thread.os_id) {
+    thread.owner = thread_pointer();
+    thread.stack.reset(thread.stack_top != 0 ? thread.stack_top : thread.owner);
+  }
+  return thread.owner == thread_pointer();
+}
+
+// Each context switch of a thread with a perf clock reprograms a hardware timer, so only calm threads get
+// one.
+void review_perf_clock(Sampler& sampler, SampledThread& thread, uint64_t cpu) {
+  rusage usage;
+  raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+  const uint64_t total = usage.ru_nvcsw + usage.ru_nivcsw;
+  const uint64_t switches = total - thread.window_switches;
+  const uint64_t milliseconds = (cpu - thread.window_cpu) / 1'000'000;
+  const bool wanted = thread.wants_perf_clock.load(std::memory_order_relaxed);
+  // Given below one switch per 2 ms of CPU, and taken away above one per ms.
+  const bool wants = thread.window_cpu != 0 && switches * (wanted ? 1 : 2) <= milliseconds;
+  thread.window_cpu = cpu;
+  thread.window_switches = total;
+  thread.wants_perf_clock.store(wants, std::memory_order_relaxed);
+  if (wants != wanted) sampler.wake_writer();
+}
+
+uint64_t weigh_tick(Sampler& sampler, SampledThread& thread) {
+  constexpr uint32_t kTicksPerReview = 4;
+  const uint64_t cpu = read_clock(cpu_clock(0));
+  const uint32_t ticks = thread.ticks.fetch_add(1, std::memory_order_relaxed);
+  if (sampler.period < sampler.tick && ticks % kTicksPerReview == 0) review_perf_clock(sampler, thread, cpu);
+  if (!thread.has_perf_clock.load(std::memory_order_relaxed))
+    return thread.weigher.timer_alone(cpu, sampler.tick);
+  const uint64_t user_ticks = read_clock(user_tick_clock(0));
+  const bool in_kernel = user_ticks == thread.user_ticks;
+  thread.user_ticks = user_ticks;
+  return thread.weigher.timer_beside_perf(cpu, sampler.tick, in_kernel);
+}
+
+StackRange stack_at(uintptr_t sp, SampledThread& thread, const ucontext_t& context) {
+  const auto alternate = reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp);
+  // This handler's own frame lies below, so the red zone is mapped.
+  if (sp - alternate < context.uc_stack.ss_size) {
+    return StackRange::live(sp - kRedZone, alternate + context.uc_stack.ss_size);
+  }
+  return thread.stack.above(sp);
+}
+
+// Saves the rest of the stack, as far as it fits, for the writer to walk. Returns the bytes written.
+size_t suspend_walk(const Registers& registers, const StackRange& stack, char* out, size_t room) {
+  const uintptr_t sp = registers.value[kSp];
+  const uintptr_t low = std::max(stack.low, (sp - kRedZone) & ~uintptr_t{7});
+  const size_t size = stack.contains(sp) ? std::min(stack.high - low, room) & ~size_t{7} : 0;
+  const RawSample::Suspended suspended{registers, low, low + size};
+  std::memcpy(out, &suspended, sizeof suspended);
+  if (size != 0) std::memcpy(out + sizeof suspended, reinterpret_cast<const void*>(low), size);
+  return sizeof suspended + size;
+}
+
+void take_sample(Sampler& sampler, SampledThread& thread, const ucontext_t& context, uint64_t time,
+                 uint64_t weight) {
+  Segment* segment = sampler.segments.begin_write();
+  if (segment == nullptr) {
+    sampler.dropped.fetch_add(1, std::memory_order_relaxed);
+    return;
+  }
+  auto& sample = *reinterpret_cast<RawSample*>(segment->end());
+  const auto find_rule = [&](const Registers& at) {
+    return sampler.rules.find(at.address(), at.interrupted);
+  };
+  Registers registers = Registers::from(context);
+  StackRange stack;
+  size_t count = 0;
+  WalkEnd end = WalkEnd::other_stack;
+  while (end == WalkEnd::other_stack) {
+    stack = stack_at(registers.value[kSp], thread, context);
+    end = walk(registers, stack, find_rule, sample.frames(), count);
+  }
+  size_t size = sizeof sample + count * sizeof(uint64_t);
+  if (end == WalkEnd::needs_rule) {
+    const size_t room = segment->room() - size - sizeof(RawSample::Suspended);
+    size +=
+        suspend_walk(registers, stack, segment->end() + size, sampler.segments.scarce(*segment) ? 0 : room);
+  }
+  sample = {.time = time,
+            .weight = weight,
+            .thread = thread.id,
+            .size = static_cast<uint32_t>(size),
+            .frame_count = static_cast<uint16_t>(count),
+            .end = end,
+            .state = thread.state.load(std::memory_order_relaxed)};
+  if (sampler.segments.end_write(*segment, size)) sampler.wake_writer();
+}
+
+// The kernel installs uc_stack when the handler returns.
+void make_room(SampledThread& thread, ucontext_t& context) {
+  const uintptr_t sp = context.uc_mcontext.gregs[REG_RSP];
+  if (sp - reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp) < context.uc_stack.ss_size) return;
+  thread.alternate_stack.enlarge(context.uc_stack, true);
+}
+
+}  // namespace
+
+void Sampler::wake_writer() {
+  wake_count.fetch_add(1);
+  raw_syscall(SYS_futex, &wake_count, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void activate(Sampler& sampler) { active_sampler.store(&sampler); }
+void deactivate() { active_sampler.store(nullptr); }
+bool handlers_running() { return running_handlers.load() != 0; }
+
+void on_sample_signal(int /*signal*/, siginfo_t* info, void* raw_context) {
+  const uint64_t start = read_clock(CLOCK_MONOTONIC);
+  const Pin pin;
+  if (pin.sampler == nullptr) return;
+  Sampler& sampler = *pin.sampler;
+  auto& context = *static_cast<ucontext_t*>(raw_context);
+  const bool from_timer = info->si_code == SI_TIMER;
+  SampledThread* thread = from_timer ? timer_thread(sampler, *info) : perf_thread(sampler, *info);
+  if (thread == nullptr || !claim(*thread)) return;
+  make_room(*thread, context);
+  const uint64_t weight = from_timer ? weigh_tick(sampler, *thread) : thread->weigher.perf(sampler.period);
+  if (weight == 0) return;
+  take_sample(sampler, *thread, context, start, weight);
+  sampler.handler_calls.fetch_add(1, std::memory_order_relaxed);
+  sampler.handler_nanoseconds.fetch_add(read_clock(CLOCK_MONOTONIC) - start, std::memory_order_relaxed);
+}
+
+bool handle_greeting(const siginfo_t& info, ucontext_t& context) {
+  const Pin pin;
+  SampledThread* thread = pin.sampler != nullptr ? timer_thread(*pin.sampler, info) : nullptr;
+  if (thread == nullptr) return false;
+  if (!claim(*thread)) return true;
+  Sampler& sampler = *pin.sampler;
+  make_room(*thread, context);
+  stop_cpu_timer(thread->timer.exchange(-1));
+  const int timer = start_cpu_timer(thread->os_id, sampler.signal, thread, sampler.period);
+  stop_cpu_timer(thread->timer.exchange(timer));
+  take_sample(sampler, *thread, context, read_clock(CLOCK_MONOTONIC), weigh_tick(sampler, *thread));
+  return true;
+}
+
+}  // namespace sonde::sampling

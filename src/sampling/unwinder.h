@@ -1,0 +1,92 @@
+#pragma once
+
+// The one unwinder: a pure function of registers, stack memory and rules. It reads nothing else, so a wrong
+// rule can give a wrong stack but never a fault. The handler runs it on the live stack, and the writer on
+// a copy.
+
+#include <cstddef>
+#include <cstring>
+
+#include "sampling/unwind_rule.h"
+#include "sampling/x86_64/machine.h"
+
+namespace sonde::sampling {
+
+constexpr size_t kMaxFrames = 2048 + 64;  // 2,048 of the program's, and the host's beneath them
+
+// Stack memory that is safe to read: addresses [low, high), whose bytes are at `data`.
+struct StackRange {
+  uintptr_t low = 0;
+  uintptr_t high = 0;
+  const char* data = nullptr;
+
+  static StackRange live(uintptr_t low, uintptr_t high) {
+    return {low, high, reinterpret_cast<const char*>(low)};
+  }
+  bool contains(uintptr_t address) const { return address >= low && address < high; }
+  bool read(uintptr_t address, uint64_t& value) const {
+    if (!contains(address) || high - address < sizeof value) return false;
+    std::memcpy(&value, data + (address - low), sizeof value);
+    return true;
+  }
+};
+
+enum class WalkEnd : uint8_t {
+  root,
+  truncated,
+  needs_rule,   // the registers are those of the first frame that was not stored
+  other_stack,  // likewise; a signal frame led off this stack
+};
+
+inline bool step_out_of_signal(Registers& registers, const StackRange& stack) {
+  const uintptr_t saved = registers.value[kSp] + offsetof(ucontext_t, uc_mcontext.gregs);
+  for (int i = 0; i <= kPc; ++i) {
+    if (!stack.read(saved + sizeof(greg_t) * kContextIndex[i], registers.value[i])) return false;
+  }
+  registers.interrupted = true;
+  return true;
+}
+
+// Moves `registers` to the caller.
+inline bool step(Rule rule, Registers& registers, const StackRange& stack) {
+  uint64_t* value = registers.value;
+  if (!registers.interrupted && rule.base != kSp && rule.base != kFp && rule.base != kBx) return false;
+  uint64_t cfa = value[rule.base] + rule.offset;
+  if (rule.kind == RuleKind::plt && (value[kPc] & 15) >= 11) cfa += 8;
+  if (rule.kind == RuleKind::indirect) {
+    if (!stack.read(cfa, cfa)) return false;
+    cfa += uint64_t{8} * rule.addend;
+  }
+  const auto restore = [&](uint8_t slot, uint64_t& saved) {
+    if (slot == Rule::kUnchanged) return true;
+    return stack.read(slot == Rule::kAtFramePointer ? value[kFp] : cfa - uint64_t{8} * slot, saved);
+  };
+  if (cfa <= value[kSp] || !stack.read(cfa - 8, value[kPc]) || !restore(rule.bx_slot, value[kBx]) ||
+      !restore(rule.fp_slot, value[kFp])) {
+    return false;
+  }
+  value[kSp] = cfa;
+  registers.interrupted = false;
+  return true;
+}
+
+// Appends code addresses to `frames`, leaf first, up to kMaxFrames.
+template <class FindRule>
+WalkEnd walk(Registers& registers, const StackRange& stack, FindRule find_rule, uint64_t* frames,
+             size_t& count) {
+  while (count < kMaxFrames) {
+    const Rule rule = find_rule(registers);
+    if (rule.kind == RuleKind::missing) return WalkEnd::needs_rule;
+    frames[count++] = registers.address();
+    if (rule.kind == RuleKind::root) return WalkEnd::root;
+    if (rule.kind == RuleKind::signal_frame) {
+      if (!step_out_of_signal(registers, stack)) break;
+      if (!stack.contains(registers.value[kSp])) return WalkEnd::other_stack;
+    } else if (rule.kind == RuleKind::unsupported || !step(rule, registers, stack)) {
+      break;
+    }
+  }
+  return WalkEnd::truncated;
+}
+
+}  // namespace sonde::sampling

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace sonde::sampling {
+
+// Shares out one thread's CPU time among its samples, so that weights add up to what its clock shows.
+// All values are nanoseconds.
+class Weigher {
+ public:
+  // `cpu` is the thread's clock at the moment from which its time counts.
+  void reset(uint64_t cpu) { *this = Weigher(), paid_ = static_cast<int64_t>(cpu); }
+
+  // A thread that has only its timer: the sample stands for all the time since the last one.
+  uint64_t timer_alone(uint64_t cpu, uint64_t tick) {
+    const int64_t owed = static_cast<int64_t>(cpu) - paid_;
+    // The first sample comes at the first tick, so it stands for a whole one. That makes up for the time
+    // after a thread's last sample, and for threads too brief to meet a tick at all.
+    const int64_t weight = std::max<int64_t>(owed, first_ ? static_cast<int64_t>(tick) : 0);
+    paid_ = std::max<int64_t>(paid_, static_cast<int64_t>(cpu));
+    first_ = false;
+    return weight;
+  }
+
+  // A perf clock sees user mode only, so the timer's samples that found the thread in the kernel count too,
+  // as a tick each. Whatever error is left is spread thinly over later perf samples, favouring no stack.
+  uint64_t timer_beside_perf(uint64_t cpu, uint64_t tick, bool in_kernel) {
+    const uint64_t weight = in_kernel ? tick : 0;
+    paid_ += static_cast<int64_t>(weight);
+    correction_ = (static_cast<int64_t>(cpu) - paid_) / kSpread;
+    return weight;
+  }
+
+  uint64_t perf(uint64_t period) {
+    const auto usual = static_cast<int64_t>(period);
+    const int64_t weight = std::clamp(usual + correction_, usual / 8, usual * 4);
+    paid_ += weight;
+    return weight;
+  }
+
+ private:
+  static constexpr int64_t kSpread = 128;
+  int64_t paid_ = 0;
+  int64_t correction_ = 0;
+  bool first_ = true;
+};
+
+}  // namespace sonde::sampling

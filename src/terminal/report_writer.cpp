@@ -1,0 +1,153 @@
+#include "terminal/report_writer.h"
+
+#include <fmt/format.h>
+#include <utf8.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <queue>
+#include <sstream>
+
+#include "binary/files.h"
+#include "binary/text.h"
+#include "terminal/units.h"
+
+namespace sonde {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string title(const Profile& profile, const Cost& cost) {
+  return profile.function_of(cost.frame).name + (cost.always_inlined ? "  [inlined]" : "");
+}
+
+template <class Label>
+std::string cost_rows(const ReportWriter& writer, const std::vector<Cost>& costs, std::string_view heading,
+                      Label label) {
+  std::string text = fmt::format("{:>7} {:>9} {:>7}  {}\n", "self", "time", "total", heading);
+  const size_t shown = writer.limit == 0 ? costs.size() : std::min(writer.limit, costs.size());
+  for (const Cost& cost : std::span(costs).first(shown)) {
+    text += fmt::format("{:>7} {:>9} {:>7}  {}\n", format_share(cost.self, writer.whole),
+                        format_time(cost.self), format_share(cost.total, writer.whole), label(cost));
+  }
+  if (shown < costs.size()) text += fmt::format("{:>25}  and {} more\n", "", costs.size() - shown);
+  return text;
+}
+
+std::set<uint32_t> heaviest_nodes(const CallTree& tree, size_t limit) {
+  std::set<uint32_t> shown;
+  std::priority_queue<std::pair<uint64_t, uint32_t>> frontier;
+  for (frontier.emplace(0, 0); !frontier.empty() && (limit == 0 || shown.size() <= limit);) {
+    const uint32_t node = frontier.top().second;
+    frontier.pop();
+    shown.insert(node);
+    for (const uint32_t child : tree[node].children) frontier.emplace(tree[child].cost.total, child);
+  }
+  return shown;
+}
+
+// The path as compiled, or else the longest tail of it that is under `root`.
+std::optional<fs::path> find_source(std::string path, const fs::path& root) {
+  std::ranges::replace(path, '\\', '/');
+  std::error_code ignored;
+  if (fs::is_regular_file(path, ignored)) return path;
+  for (size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+    if (fs::path moved = root / path.substr(slash + 1); fs::is_regular_file(moved, ignored)) return moved;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> read_lines(const fs::path& path) {
+  std::string text = read_file(path).value_or("");
+  if (utf8::starts_with_bom(text)) text.erase(0, 3);
+  std::vector<std::string> lines;
+  std::istringstream in(text);
+  for (std::string line; std::getline(in, line);) {
+    if (line.ends_with('\r')) line.pop_back();
+    for (size_t tab = line.find('\t'); tab != std::string::npos; tab = line.find('\t', tab))
+      line.replace(tab, 1, "    ");
+    lines.push_back(printable(line));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string ReportWriter::methods(const std::vector<Cost>& costs) const {
+  return cost_rows(*this, costs, "method", [&](const Cost& cost) { return title(profile, cost); });
+}
+
+std::string ReportWriter::lines(const std::vector<Cost>& costs) const {
+  if (costs.empty())
+    return "No frame has a source line. Record with the program's .pdb files beside its assemblies.\n";
+  return cost_rows(*this, costs, "line", [&](const Cost& cost) {
+    const Profile::Frame& frame = profile.frames[cost.frame];
+    const std::string& path = profile.files[frame.file];
+    return fmt::format("{}:{}  {}", path.substr(path.find_last_of("/\\") + 1), frame.line,
+                       title(profile, cost));
+  });
+}
+
+std::string ReportWriter::tree(const CallTree& tree) const {
+  constexpr size_t kMaxIndent = 60;
+  const std::set<uint32_t> shown = heaviest_nodes(tree, limit);
+  std::string text = fmt::format("{:>7} {:>9} {:>7}  method\n", "total", "time", "self");
+  size_t hidden = 0;
+  std::vector<std::pair<uint32_t, size_t>> pending{{0, 0}};
+  while (!pending.empty()) {
+    const auto [index, depth] = pending.back();
+    pending.pop_back();
+    const CallTree::Node& node = tree[index];
+    if (index != 0) {
+      text += fmt::format("{:>7} {:>9} {:>7}  {:{}}{}{}\n", format_share(node.cost.total, whole),
+                          format_time(node.cost.total),
+                          node.cost.self == 0 ? "" : format_share(node.cost.self, whole), "",
+                          std::min(depth - 1, kMaxIndent),
+                          depth > kMaxIndent ? fmt::format("{}: ", depth) : "", title(profile, node.cost));
+    }
+    for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
+      shown.contains(*child) ? void(pending.emplace_back(*child, depth + 1)) : void(++hidden);
+    }
+  }
+  if (hidden != 0) text += fmt::format("{:>25}  and {} lighter branches; --limit 0 shows all\n", "", hidden);
+  return text;
+}
+
+std::string ReportWriter::source(const Cost& function, const std::vector<Cost>& lines,
+                                 const std::string& source_root) const {
+  constexpr uint32_t kContext = 3;
+  std::map<Profile::Index, std::map<uint32_t, Cost>> by_file;
+  for (const Cost& cost : lines) {
+    const Profile::Frame& frame = profile.frames[cost.frame];
+    if (frame.function == profile.frames[function.frame].function) by_file[frame.file][frame.line] = cost;
+  }
+  std::string text = title(profile, function) + "\n";
+  if (by_file.empty())
+    return text + "It has no source lines. Record with its .pdb file beside its assembly.\n";
+  for (const auto& [file, costs] : by_file) {
+    const auto path = find_source(profile.files[file], source_root);
+    const std::vector<std::string> code = path ? read_lines(*path) : std::vector<std::string>();
+    text += path ? printable(path->string())
+                 : profile.files[file] + " was not found; name its folder with --source-root.";
+    text += fmt::format("\n{:>7} {:>7} {:>6}\n", "self", "total", "line");
+    std::set<uint32_t> numbers;
+    for (const auto& [line, cost] : costs) {
+      numbers.insert(line);
+      for (uint32_t near = std::max(line, kContext + 1) - kContext;
+           near <= line + kContext && near <= code.size(); ++near) {
+        numbers.insert(near);
+      }
+    }
+    for (const uint32_t line : numbers) {
+      if (line != *numbers.begin() && !numbers.contains(line - 1)) text += fmt::format("{:>22}\n", "...");
+      const auto cost = costs.find(line);
+      const bool sampled = cost != costs.end();
+      text += fmt::format("{:>7} {:>7} {:>6}  {}\n", sampled ? format_share(cost->second.self, whole) : "",
+                          sampled ? format_share(cost->second.total, whole) : "", line,
+                          line <= code.size() ? code[line - 1] : "");
+    }
+  }
+  return text;
+}
+
+}  // namespace sonde

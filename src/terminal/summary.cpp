@@ -1,0 +1,179 @@
+#include "terminal/summary.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "terminal/units.h"
+
+namespace sonde {
+namespace {
+
+using Index = Profile::Index;
+
+struct ProcessTotals {
+  uint64_t weight = 0;
+  uint64_t stacked_weight = 0;  // without start-up, which is measured and not sampled
+  uint64_t sample_count = 0;
+  uint64_t whole_weight = 0;  // in stacks that reach their thread's root with no unknown frame
+  Profile::Time end = 0;
+
+  uint64_t rate() const {
+    return stacked_weight == 0 ? 0 : (sample_count * 1'000'000 + stacked_weight / 2) / stacked_weight;
+  }
+};
+
+// Entry 0 is for all of them together.
+std::vector<ProcessTotals> totals_by_process(const Profile& profile) {
+  std::vector<bool> broken(profile.stacks.size());
+  for (size_t i = 1; i < broken.size(); ++i) {
+    const Profile::Stack& stack = profile.stacks[i];
+    const Index function = profile.frames[stack.frame].function;
+    broken[i] = broken[stack.caller] || function == Profile::kUnknown || function == Profile::kTruncated;
+  }
+  std::vector<ProcessTotals> totals(profile.processes.size());
+  for (const Profile::Sample& sample : profile.samples(Event::cpu)) {
+    const Index process = profile.threads[sample.thread].process;
+    const bool start_up = sample.time == profile.processes[process].facts.start_time;
+    for (ProcessTotals* sum : {totals.data(), &totals[process]}) {
+      sum->weight += sample.weight;
+      sum->end = std::max(sum->end, sample.time);
+      if (start_up) continue;
+      sum->stacked_weight += sample.weight;
+      ++sum->sample_count;
+      if (!broken[sample.stack]) sum->whole_weight += sample.weight;
+    }
+  }
+  return totals;
+}
+
+uint64_t elapsed(const Profile::Process& process, const ProcessTotals& totals) {
+  return std::max(process.progress.time,
+                  std::max(totals.end, process.facts.start_time) - process.facts.start_time);
+}
+
+std::string category_shares(const std::vector<Group>& groups, uint64_t whole) {
+  std::array<uint64_t, kCategoryNames.size()> weights{};
+  for (const Group& group : groups) {
+    for (const StackWeight& stack : group.stacks)
+      weights[static_cast<size_t>(stack.category)] += stack.weight;
+  }
+  std::vector<std::string> shares;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const double percent = 100 * static_cast<double>(weights[i]) / static_cast<double>(whole);
+    if (percent >= 0.5) shares.push_back(fmt::format("{} {:.0f}%", kCategoryNames[i], percent));
+  }
+  return fmt::format("{}", fmt::join(shares, ", "));
+}
+
+std::string describe_loss(LossCause cause, uint64_t count) {
+  const std::string samples = format_count(count, "sample");
+  switch (cause) {
+    case LossCause::buffers_full:
+      return "Lost " + samples + ": the agent's buffers were full. Try a lower --rate.";
+    case LossCause::reader_slow: return "Lost " + samples + ": the recording was not written fast enough.";
+    case LossCause::no_timer:
+      return format_count(count, "busy thread") +
+             " had no timer for a while. Raise `ulimit -i` for the program.";
+    default: return "Lost " + samples + ".";
+  }
+}
+
+std::string process_rows(const Profile& profile, const std::vector<ProcessTotals>& totals) {
+  std::string text;
+  for (Index index = 1; index < profile.processes.size(); ++index) {
+    const auto& [facts, progress] = profile.processes[index];
+    const auto start = static_cast<time_t>(std::min<uint64_t>(facts.start_time / 1'000'000, UINT32_MAX));
+    const auto threads = std::ranges::count(profile.threads, index, &Profile::Thread::process);
+    text += fmt::format("\n{}\n", process_title(profile, index));
+    text += fmt::format("  runtime       {}, {}\n", facts.runtime, facts.attached ? "attached" : "launched");
+    text += fmt::format("  recorded      {:%Y-%m-%d %H:%M:%S} UTC, for {}\n", fmt::gmtime(start),
+                        format_time(elapsed(profile.processes[index], totals[index])));
+    text += fmt::format("  threads       {}\n", threads);
+    text += fmt::format("  rate          {} Hz asked, {} Hz reached\n", facts.rate, totals[index].rate());
+    text += fmt::format("  CPU time      {} in samples, {} by the process's clock\n",
+                        format_time(totals[index].weight), format_time(progress.process_cpu));
+    text += fmt::format("  Sonde's cost  {} in its writer, {} ns a sample in its handler\n",
+                        format_time(progress.agent_cpu),
+                        progress.handler_nanoseconds / std::max<uint64_t>(progress.handler_calls, 1));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string summary(const Profile& profile, const std::vector<Group>& groups) {
+  uint64_t weight = 0;
+  uint64_t sample_count = 0;
+  for (const Group& group : groups) weight += group.weight, sample_count += group.sample_count;
+  const size_t processes = profile.processes.size() - 1;
+  const std::string subject =
+      processes == 1 ? fmt::format("{} on {}", process_title(profile, 1), profile.processes[1].facts.runtime)
+                     : format_count(processes, "process");
+  if (weight == 0) return subject + ": no samples. It used next to no CPU time while it was recorded.\n";
+  const uint64_t rate = totals_by_process(profile).front().rate();
+  return fmt::format("{}: {} of CPU in {}{}\n{}\n", subject, format_time(weight),
+                     format_count(sample_count, "sample"), rate == 0 ? "" : fmt::format(" at {} Hz", rate),
+                     category_shares(groups, weight));
+}
+
+std::string caveats(const Profile& profile) {
+  std::vector<std::string> notes(profile.notices.begin(), profile.notices.end());
+  for (const auto& [cause, count] : profile.losses) notes.push_back(describe_loss(cause, count));
+  const std::vector<ProcessTotals> totals = totals_by_process(profile);
+  uint64_t unsampled = 0;
+  size_t unfinished = 0;
+  bool inlining_known = true;
+  for (Index index = 1; index < profile.processes.size(); ++index) {
+    const auto& [facts, progress] = profile.processes[index];
+    unsampled +=
+        progress.process_cpu - std::min(progress.process_cpu, totals[index].weight + progress.agent_cpu);
+    unfinished += progress.finished ? 0 : 1;
+    inlining_known &= facts.inlining_known || facts.pid == 0;
+  }
+  if (profile.unreadable_bytes != 0) {
+    notes.push_back(
+        fmt::format("The recording is damaged or cut short: {} could not be read. The rest is shown.",
+                    format_size(profile.unreadable_bytes)));
+  } else if (unfinished != 0) {
+    notes.push_back(fmt::format("The recording of {} ends abruptly, and may lack its last second.",
+                                format_count(unfinished, "process")));
+  } else if (unsampled > 100'000 && unsampled > totals[0].weight / 20) {
+    notes.push_back(
+        fmt::format("{} more of CPU time went to threads that ended, or blocked signals, before a sample.",
+                    format_time(unsampled)));
+  }
+  if (!inlining_known) {
+    notes.emplace_back(
+        "Inlining is unknown, so inlined methods count as their callers. It is known for .NET 8 to 10 "
+        "started with DOTNET_RichDebugInfo=1.");
+  }
+  std::string text;
+  for (const std::string& note : notes) text += "note: " + note + "\n";
+  return text;
+}
+
+std::string description(const Profile& profile) {
+  const std::vector<ProcessTotals> totals = totals_by_process(profile);
+  std::string text = fmt::format("size            {}\n", format_size(profile.file_size));
+  for (size_t event = 0; event < kEventCount; ++event) {
+    const size_t count = profile.samples_by_event[event].size();
+    if (count != 0 || event == 0)
+      text += fmt::format("{:<15} {}\n", kEventNames[event], format_count(count, "sample"));
+  }
+  uint64_t lost = 0;
+  for (const auto& [cause, count] : profile.losses) lost += cause == LossCause::no_timer ? 0 : count;
+  uint64_t pauses = 0;
+  uint64_t paused = 0;
+  for (const Profile::Marker& marker : profile.markers) {
+    if (marker.name == record::kGcPauseMarker) ++pauses, paused += marker.duration;
+  }
+  text += fmt::format("lost            {}\n", format_count(lost, "sample"));
+  text += fmt::format("whole stacks    {} of sampled time\n",
+                      format_share(totals[0].whole_weight, totals[0].stacked_weight));
+  text += fmt::format("GC              {}, {} in all\n", format_count(pauses, "pause"), format_time(paused));
+  return text + process_rows(profile, totals);
+}
+
+}  // namespace sonde
