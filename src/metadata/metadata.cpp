@@ -39,6 +39,16 @@ Metadata::Method ImageMetadata::method(uint32_t token) const {
           tables_.blob(tables_.cell(Table::method_def, row, 4))};
 }
 
+std::string_view ImageMetadata::callee_name(uint32_t token) const {
+  if (table_of(token) == Table::method_spec) {
+    const uint32_t coded = tables_.cell(Table::method_spec, row_of(token), 0);
+    token = make_token((coded & 1) == 0 ? Table::method_def : Table::member_ref, coded >> 1);
+  }
+  const bool defined = table_of(token) == Table::method_def;
+  return tables_.string(tables_.cell(defined ? Table::method_def : Table::member_ref, row_of(token),
+                                     defined ? kMethodNameColumn : 1));
+}
+
 std::vector<std::string> ImageMetadata::generic_parameters(uint32_t type_or_method) const {
   std::vector<std::string> names;
   const uint32_t owner =

@@ -39,6 +39,10 @@ class ImageMetadata : public Metadata {
   std::string_view assembly_name() const { return tables_.string(tables_.cell(Table::assembly, 1, 7)); }
   bool has(uint32_t token) const { return row_of(token) <= tables_.row_count(table_of(token)); }
 
+  uint32_t body_rva(uint32_t method) const { return tables_.cell(Table::method_def, row_of(method), 0); }
+  // For the token of a call instruction.
+  std::string_view callee_name(uint32_t token) const;
+
   Type type(uint32_t token) const override;
   Method method(uint32_t token) const override;
   std::vector<std::string> generic_parameters(uint32_t type_or_method) const override;

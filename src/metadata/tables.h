@@ -10,10 +10,12 @@ enum class Table : uint8_t {
   type_ref = 0x01,
   type_def = 0x02,
   method_def = 0x06,
+  member_ref = 0x0A,
   custom_attribute = 0x0C,
   assembly = 0x20,
   nested_class = 0x29,
   generic_param = 0x2A,
+  method_spec = 0x2B,
   document = 0x30,
   method_debug_information = 0x31,
 };

@@ -29,6 +29,14 @@ std::string joined(std::span<const std::string> names) {
   return text;
 }
 
+// A state machine's type, "<Fetch>d__3" or "<<Fetch>b__0>d", goes by the method that it was made from.
+std::string source_name(const std::string& type) {
+  const size_t start = type.find_first_not_of('<');
+  const size_t close = type.rfind('>');
+  if (start == 0 || close == std::string::npos || close <= start || type[close + 1] != 'd') return type;
+  return type.substr(start, type.find('>') - start);
+}
+
 // Decodes ECMA-335 II.23.2.
 struct SignatureReader {
   const Metadata& metadata;
@@ -83,7 +91,7 @@ struct SignatureReader {
       }
       case 0x1B: {
         Names names = method(depth);
-        std::ranges::rotate(names, names.begin() + 1);
+        std::rotate(names.begin(), names.begin() + 1, names.end());
         return "delegate*" + angle_list(names);
       }
       case 0x1F:  // custom modifiers
@@ -138,7 +146,7 @@ std::string type_name(const Metadata& metadata, uint32_t token, std::span<const 
     const size_t mark = std::min(type->name.rfind('`'), type->name.size());
     const size_t arity = mark < type->name.size() ? std::strtoul(&type->name[mark + 1], nullptr, 10) : 0;
     const auto own = arguments.first(std::min(arity, arguments.size()));
-    text += (text.empty() ? "" : ".") + type->name.substr(0, mark) + angle_list(own);
+    text += (text.empty() ? "" : ".") + source_name(type->name.substr(0, mark)) + angle_list(own);
     arguments = arguments.subspan(own.size());
   }
   return text;

@@ -76,8 +76,8 @@ NativeSymbols::NativeSymbols(std::unique_ptr<ElfFile> library, std::unique_ptr<E
     return std::tuple(symbol.start, symbol.size == 0, !symbol.global, symbol.name.find_first_not_of('_'),
                       symbol.name.size(), symbol.name);
   });
-  const auto aliases = std::ranges::unique(symbols_, {}, &ElfFile::Symbol::start);
-  symbols_.erase(aliases.begin(), aliases.end());
+  const auto alias = [](const auto& a, const auto& b) { return a.start == b.start; };
+  symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), alias), symbols_.end());
 }
 
 std::string_view NativeSymbols::symbol_at(uint64_t address) const {

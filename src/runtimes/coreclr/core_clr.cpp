@@ -163,8 +163,13 @@ record::Location CoreClr::describe(const Region& region, uintptr_t address) {
     frames.push_back({region.owner, wants_line ? il_offset(region, address) : JitCode::kNoOffset});
   }
   record::Location location{.tier = region.tier};
-  for (const auto& frame : frames) {
+  for (auto& frame : frames) {
     const FunctionNames::Named named = names_->get(frame.function);
+    // .NET 10 leaves the offsets of inlined calls uninitialised.
+    if (named.has_pdb && !frame.inlinees.empty() && version_.major >= 10) {
+      frame.il_offset = names_->call_offset(frame.function, frame.inlinees, frame.next_inlinee)
+                            .value_or(JitCode::kNoOffset);
+    }
     location.frames.push_back(
         {.function = named.id, .il_offset_plus_one = named.has_pdb ? frame.il_offset + 1 : 0});
   }

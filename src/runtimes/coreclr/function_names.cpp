@@ -1,5 +1,6 @@
 #include "runtimes/coreclr/function_names.h"
 
+#include "metadata/il_calls.h"
 #include "runtimes/coreclr/emitted_metadata.h"
 
 namespace sonde::clr {
@@ -60,6 +61,38 @@ FunctionNames::Named FunctionNames::name(FunctionId function) {
   } catch (const Malformed&) {
     return {definitions_.add(record::Function{.name = "[unnamed method]"})};
   }
+}
+
+// Without the interface that an explicit implementation has in front, since a call may name either.
+std::string FunctionNames::member_name(FunctionId function) {
+  const auto definition = info_.function(function);
+  if (!definition) throw Malformed("the runtime does not know the method");
+  const std::string name = with_metadata(
+      *definition, [&](const Metadata& metadata) { return metadata.method(definition->token).name; });
+  return name.starts_with('.') ? name : name.substr(name.rfind('.') + 1);
+}
+
+std::optional<uint32_t> FunctionNames::call_offset(FunctionId caller, const std::vector<FunctionId>& inlinees,
+                                                   size_t index) try {
+  const auto definition = info_.function(caller);
+  const Modules::Module* module = definition ? &modules_.get(definition->module, definitions_) : nullptr;
+  if (module == nullptr || !module->metadata) return std::nullopt;
+  const std::string name = member_name(inlinees[index]);
+  std::vector<uint32_t> offsets;
+  for (const IlCall& call : find_calls(module->image->at(module->metadata->body_rva(definition->token)))) {
+    if (module->metadata->callee_name(call.token) == name) offsets.push_back(call.offset);
+  }
+  if (offsets.size() == 1) return offsets.front();
+  // Several calls by that name can be told apart only if all of them were inlined.
+  size_t earlier = 0;
+  size_t count = 0;
+  for (size_t i = 0; i < inlinees.size(); ++i) {
+    if (i == index) earlier = count;
+    if (member_name(inlinees[i]) == name) ++count;
+  }
+  return count == offsets.size() ? std::optional(offsets[earlier]) : std::nullopt;
+} catch (const Malformed&) {
+  return std::nullopt;
 }
 
 FunctionNames::Named FunctionNames::get(FunctionId function) {

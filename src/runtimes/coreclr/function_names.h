@@ -21,11 +21,15 @@ class FunctionNames {
       : info_(info), modules_(modules), definitions_(definitions) {}
 
   Named get(FunctionId function);
+  // Finds in the caller's IL the call from which `inlinees[index]` was inlined. Nothing if that is ambiguous.
+  std::optional<uint32_t> call_offset(FunctionId caller, const std::vector<FunctionId>& inlinees,
+                                      size_t index);
   void forget(FunctionId function) { named_.erase(function); }
   void forget_all() { named_.clear(); }
 
  private:
   Named name(FunctionId function);
+  std::string member_name(FunctionId function);
   Names argument_names(const std::vector<ClassId>& types, int depth);
   std::string argument_name(ClassId type, int depth);
   template <class Use>

@@ -149,7 +149,13 @@ std::vector<JitCode::InlineFrame> JitCode::inline_frames(uintptr_t address) cons
   std::vector<InlineFrame> frames{{nodes[found_node].function, plausible(found_offset)}};
   for (uint32_t node = found_node; node != 0; node = nodes[node].parent) {
     if (frames.size() == record::kMaxFramesPerLocation) throw Malformed("not an inline tree");
-    frames.push_back({nodes[nodes[node].parent].function, plausible(nodes[node].call_offset)});
+    const uint32_t parent = nodes[node].parent;
+    InlineFrame& frame =
+        frames.emplace_back(InlineFrame{nodes[parent].function, plausible(nodes[node].call_offset)});
+    for (uint32_t other = 1; other < nodes.size(); ++other) {
+      if (other == node) frame.next_inlinee = frame.inlinees.size();
+      if (nodes[other].parent == parent) frame.inlinees.push_back(nodes[other].function);
+    }
   }
   std::ranges::reverse(frames);
   return frames;
@@ -174,20 +180,20 @@ std::optional<bool> JitCode::optimized(const Prologue& prologue) const {
   }
   const uint32_t size = header.number();
   NibbleReader in(checked_bytes(debug.standard + header.bytes_read() + bounds_size, size));
-  bool on_stack = false;
+  uint32_t in_registers_until = 0;
+  std::optional<uint32_t> on_stack_from;
   for (uint32_t count = size == 0 ? 0 : in.number(); count > 0; --count) {
     const uint32_t start = in.number();
-    in.number();  // the length
+    const uint32_t end = start + in.number();
     in.number();  // which variable
     const uint32_t place = in.number();
     if (place > kStackByReference) return std::nullopt;
     in.number();  // the register
     if (place >= kStack) in.number();
-    if (start == 0) continue;
-    if (place <= kLastRegister) return true;
-    on_stack = true;
+    if (place <= kLastRegister) in_registers_until = std::max(in_registers_until, end);
+    if (place >= kStack && start != 0) on_stack_from = std::min(on_stack_from.value_or(start), start);
   }
-  if (on_stack) return false;
+  if (on_stack_from || in_registers_until != 0) return in_registers_until > on_stack_from.value_or(0);
   // Tier 0 saves registers only for a P/Invoke, and then all five.
   if (prologue.other_registers_saved > 1 && prologue.other_registers_saved < 5) return true;
   return std::nullopt;

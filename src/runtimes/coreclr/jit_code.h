@@ -21,6 +21,9 @@ class JitCode {
   struct InlineFrame {
     FunctionId function;
     uint32_t il_offset;  // kNoOffset if unknown
+    // Except in the last frame: all that was inlined straight into this one, in order, and which is next.
+    std::vector<FunctionId> inlinees;
+    size_t next_inlinee = 0;
   };
   static constexpr uint32_t kNoOffset = UINT32_MAX;
 

@@ -23,6 +23,17 @@ std::string find_pdb(const std::string& assembly, const std::string& as_built) {
   return exists(as_built) ? as_built : "";
 }
 
+bool starts_image(uintptr_t base) {
+  // The first section is mapped with all of the file's first page, which shows the headers again this far up.
+  constexpr uintptr_t kEcho = 0x10000;
+  constexpr size_t kCompared = 512;
+  const auto has_headers = [](uintptr_t at) {
+    return sampling::readable(at) && sampling::readable(at + 1023);
+  };
+  return bytes_at(base, 4) == Bytes("MZ\x90\0", 4) && has_headers(base) &&
+         !(has_headers(base - kEcho) && bytes_at(base - kEcho, kCompared) == bytes_at(base, kCompared));
+}
+
 record::Module describe(Modules::Module& module) {
   constexpr size_t kMaxEmbeddedPdb = 8 << 20;
   const std::string& path = module.facts.path;
@@ -102,7 +113,7 @@ const PeImage* Modules::search_for_image(uintptr_t address) {
   for (uintptr_t page = address & -kPageSize; address - page < kMaxImageSize; page -= kPageSize) {
     if (!sampling::readable(page)) continue;
     for (uintptr_t base = page; base < page + kPageSize; base += kAlignment) {
-      if (bytes_at(base, 4) != Bytes("MZ\x90\0", 4) || !sampling::readable(base + 1024)) continue;
+      if (!starts_image(base)) continue;
       try {
         const PeImage image = PeImage::loaded_at(base, PeImage::Layout::mapped);
         const std::lock_guard lock(mutex_);

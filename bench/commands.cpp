@@ -1,0 +1,146 @@
+// Whole commands, from the profiler's start to its exit, and the figures that have no peer.
+
+#include <fmt/core.h>
+
+#include "bench.h"
+#include "profile/load.h"
+
+namespace sonde::bench {
+namespace {
+
+void compare(const std::string& name, const Words& command, int rounds, bool in_milliseconds) {
+  const Scratch scratch;
+  std::map<std::string, Series> slowdown;
+  std::map<std::string, Series> extra_cpu;
+  std::map<std::string, Series> megabytes;
+  Series seconds;
+  must_run(command);
+  for (int round = 0; round < rounds; ++round) {
+    std::map<std::string, Outcome> outcomes;
+    for (const Profiler& profiler : profilers(round))
+      outcomes[profiler.name] = must_run(profiler.launching(command, scratch / profiler.name));
+    const Outcome& plain = outcomes["none"];
+    seconds.values.push_back(plain.seconds);
+    for (const auto& [profiler, outcome] : outcomes) {
+      slowdown[profiler].values.push_back((outcome.seconds - plain.seconds) /
+                                          (in_milliseconds ? 1e-3 : plain.seconds));
+      extra_cpu[profiler].values.push_back((outcome.cpu_seconds - plain.cpu_seconds) /
+                                           (in_milliseconds ? 1e-3 : plain.cpu_seconds));
+      megabytes[profiler].values.push_back(
+          static_cast<double>(outcome.peak_kilobytes - plain.peak_kilobytes) / 1000);
+    }
+  }
+  const auto cell = [&](const Series& series) {
+    return in_milliseconds ? fmt::format("{:.0f} ms", series.median()) : series.as_percent();
+  };
+  for (const Profiler& profiler : profilers(0)) {
+    if (profiler.is_none()) continue;
+    fmt::print("| {}, {:.2f} s | {} | {} | {} | {:.1f} MB | {} |\n", name, seconds.median(), profiler.name,
+               cell(slowdown[profiler.name]), cell(extra_cpu[profiler.name]),
+               megabytes[profiler.name].median(), profiler.delivered(scratch / profiler.name, false));
+  }
+}
+
+double now_in_milliseconds() {
+  return std::chrono::duration<double, std::milli>(std::chrono::system_clock::now().time_since_epoch())
+      .count();
+}
+
+void handler_time() {
+  const Running program("busy 1 0 32");
+  const Recorded recorded;
+  attach(program.pid(), recorded.path, {"--rate", "1000", "--duration", "5s"})->wait();
+  const Profile profile = load_profile(recorded.path);
+  int depth = 0;
+  for (auto at = profile.samples(Event::cpu).back().stack; at != 0; at = profile.stacks[at].caller) ++depth;
+  fmt::print("handler: {:.0f} ns a sample, for {} frames\n",
+             number_after(recorded.read("info"), "in its writer,"), depth);
+}
+
+void attach_time() {
+  Series first;
+  for (int round = 0; round < 7; ++round) {
+    const Running program("busy 1 200 30");
+    const Recorded recorded;
+    const double start = now_in_milliseconds();
+    attach(program.pid(), recorded.path, {"--duration", "300ms"})->wait();
+    first.values.push_back(
+        static_cast<double>(load_profile(recorded.path).samples(Event::cpu).front().time) / 1000 - start);
+  }
+  fmt::print("attach: the first sample comes {:.0f} ms after the command starts\n", first.median());
+}
+
+void finishing_time() {
+  const Scratch scratch;
+  Series finishing;
+  for (int round = 0; round < 3; ++round) {
+    const Words timed =
+        Words{"sh", "-c", "\"$@\"; echo ended $(date +%s%3N)", "-"} + compile_library(scratch);
+    const Recorded recorded = run_recorded(timed, false, {"--rate", "1000"});
+    finishing.values.push_back(now_in_milliseconds() - number_after(recorded.program.out, "ended"));
+  }
+  fmt::print("finishing: a recording of Roslyn at 1 kHz is saved and reported {:.0f} ms after it exits\n",
+             finishing.median());
+}
+
+void whole_stacks() {
+  const auto show = [](const std::string& name, const Recorded& recorded) {
+    const Stacks stacks = recorded.stacks();
+    double broken = 0;
+    for (const auto& [stack, weight] : stacks.all()) {
+      if (stack.starts_with(";[truncated];") || stack.find(";[unknown];") != std::string::npos)
+        broken += weight;
+    }
+    fmt::print("whole stacks: {:.2f}% of the CPU time of {}\n", 100 - 100 * broken / stacks.weight(), name);
+  };
+  const Scratch scratch;
+  const Words rate{"--rate", "1000"};
+  show("Roslyn", run_recorded(compile_library(scratch), false, rate));
+  for (const char* file : {"Primes.cs", "Primes.csproj"})
+    fs::copy(kSources + "/examples/primes/" + file, scratch.path());
+  show("dotnet build",
+       run_recorded({kSdk, "build", "--disable-build-servers", scratch / "Primes.csproj"}, false, rate));
+  const std::string script =
+      "1..3 | % { Get-Command | ConvertTo-Json -Depth 1 -WarningAction Ignore | ConvertFrom-Json | "
+      "Sort-Object Name | Out-String } | Out-Null";
+  show("PowerShell", run_recorded({kTools + "/powershell/bin/pwsh", "-NoProfile", "-Command", script}, false,
+                                  rate, {{"POWERSHELL_TELEMETRY_OPTOUT=1"}}));
+  const Running service("service");
+  const Recorded recorded;
+  attach(service.pid(), recorded.path, rate + Words{"--duration", "10s"})->wait();
+  show("ASP.NET Core under wrk", recorded);
+}
+
+}  // namespace
+
+Words compile_library(const Scratch& scratch) {
+  Words command{kSdk,
+                SONDE_COMPILER,
+                "-nologo",
+                "-target:library",
+                "-optimize",
+                "-unsafe",
+                "-warn:0",
+                "-define:NETSTANDARD2_0",
+                "-out:" + scratch / "library.dll",
+                "-recurse:" + kTools + "/dnlib/src/*.cs"};
+  for (const auto& entry : fs::directory_iterator(SONDE_REFERENCES)) {
+    if (entry.path().extension() == ".dll") command.push_back("-reference:" + entry.path().string());
+  }
+  return command;
+}
+
+void whole_commands(int rounds, const Wanted& wanted) {
+  const Scratch scratch;
+  if (wanted("Roslyn")) compare("Roslyn", compile_library(scratch), rounds, false);
+  if (wanted("hello world")) compare("hello world", {kSdk, kWorkloads, "hello"}, rounds, true);
+}
+
+void single_figures(const Wanted& wanted) {
+  if (wanted("handler")) handler_time();
+  if (wanted("attach")) attach_time();
+  if (wanted("finishing")) finishing_time();
+  if (wanted("whole stacks")) whole_stacks();
+}
+
+}  // namespace sonde::bench

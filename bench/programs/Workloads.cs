@@ -1,0 +1,121 @@
+using System;
+using System.Diagnostics;
+using System.Globalization;
+using System.IO;
+using System.IO.MemoryMappedFiles;
+using System.Linq;
+using System.Runtime.CompilerServices;
+using System.Threading;
+using Microsoft.AspNetCore.Builder;
+using Microsoft.AspNetCore.Http;
+using Microsoft.Extensions.Logging;
+
+namespace Bench;
+
+// Programs that work until they are killed. Each counts what it gets done in a file that the benchmark maps too.
+static unsafe class Workloads
+{
+    const MethodImplOptions Optimized = MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization;
+
+    static MemoryMappedViewAccessor? view;
+    static long* progress;
+    static long divisor = 3;
+
+    static void Main(string[] args)
+    {
+        if (args[0] == "hello")
+        {
+            Console.WriteLine("Hello, World!");
+            return;
+        }
+        view = MemoryMappedFile.CreateFromFile(File.Open(args[0], FileMode.Open, FileAccess.ReadWrite, FileShare.ReadWrite), null, 0,
+            MemoryMappedFileAccess.ReadWrite, HandleInheritability.None, false).CreateViewAccessor();
+        progress = (long*)view.SafeMemoryMappedViewHandle.DangerousGetHandle();
+        int[] numbers = args.Skip(2).Select(text => int.Parse(text, CultureInfo.InvariantCulture)).ToArray();
+        if (args[1] == "busy") Busy(numbers[0], numbers[1], numbers[2]);
+        if (args[1] == "handoff") Handoff();
+        if (args[1] == "service") Serve();
+        else Console.WriteLine("ready");
+        Thread.Sleep(-1);
+    }
+
+    // No loop and no call, so no safe point.
+    [MethodImpl(Optimized)]
+    static long Straight(long x, long d)
+    {
+        x = (((((((x | long.MinValue) / d) ^ x) / d) ^ x) / d) ^ x) / d;
+        x = (((((((x | long.MinValue) / d) ^ x) / d) ^ x) / d) ^ x) / d;
+        x = (((((((x | long.MinValue) / d) ^ x) / d) ^ x) / d) ^ x) / d;
+        return (((((((x | long.MinValue) / d) ^ x) / d) ^ x) / d) ^ x) / d;
+    }
+
+    [MethodImpl(Optimized)]
+    static long Looping(long x)
+    {
+        for (int i = 0; i < 20_000; i++) x = (x * 6364136223846793005) + i;
+        return x;
+    }
+
+    // 60% of the time in Straight and 40% in Looping, in rounds of random length that no clock can lock on to.
+    [MethodImpl(Optimized)]
+    static void Rounds(int thread)
+    {
+        var random = new Random(thread);
+        for (long x = 1; ;)
+        {
+            long start = Stopwatch.GetTimestamp();
+            long tenth = random.Next(200_000, 1_000_000);
+            for (; Stopwatch.GetTimestamp() < start + (6 * tenth); progress[thread * 16]++)
+            {
+                for (int i = 0; i < 400; i++) x = Straight(x, divisor);
+            }
+            for (; Stopwatch.GetTimestamp() < start + (10 * tenth); progress[thread * 16]++) x = Looping(x);
+        }
+    }
+
+    [MethodImpl(Optimized)]
+    static int Descend(int depth, Action work)
+    {
+        if (depth > 1) return Descend(depth - 1, work) + 1;
+        work();
+        return 0;
+    }
+
+    static void Busy(int busy, int parked, int depth)
+    {
+        for (int i = 0; i < parked; i++) new Thread(() => Descend(depth, () => Thread.Sleep(-1))).Start();
+        foreach (int thread in Enumerable.Range(0, busy)) new Thread(() => Descend(depth, () => Rounds(thread))).Start();
+    }
+
+    static void Handoff()
+    {
+        AutoResetEvent ping = new(true), pong = new(false);
+        static void Play(AutoResetEvent mine, AutoResetEvent other)
+        {
+            for (long x = 1; mine.WaitOne(); other.Set())
+            {
+                for (int i = 0; i < 100; i++) x = Straight(x, divisor);
+                progress[0]++;
+            }
+        }
+        new Thread(() => Play(ping, pong)).Start();
+        new Thread(() => Play(pong, ping)).Start();
+    }
+
+    sealed record Order(int Id, string Customer, decimal Total);
+
+    static void Serve()
+    {
+        WebApplicationBuilder builder = WebApplication.CreateSlimBuilder();
+        builder.Logging.ClearProviders();
+        WebApplication service = builder.Build();
+        service.Urls.Add("http://127.0.0.1:0");
+        service.MapGet("/orders/{id:int}", (int id) =>
+        {
+            Interlocked.Increment(ref progress[0]);
+            return Results.Json(Enumerable.Range(id, 5).Select(number => new Order(number, "customer " + number, number * 1.5m)));
+        });
+        service.StartAsync().Wait();
+        Console.WriteLine($"port {new Uri(service.Urls.First()).Port} ready");
+    }
+}

@@ -1,0 +1,142 @@
+// Steady state: one warm process, to which each profiler attaches in turn.
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <sstream>
+#include <thread>
+
+#include "bench.h"
+#include "binary/files.h"
+#include "sampling/clocks.h"
+
+namespace sonde::bench {
+namespace {
+
+constexpr auto kWindow = 1s;
+
+struct Workload {
+  std::string name;
+  std::string arguments;
+  Words prefix;
+};
+
+double cpu_seconds(pid_t pid) {
+  clockid_t clock = 0;
+  return clock_getcpuclockid(pid, &clock) == 0 ? static_cast<double>(sampling::read_clock(clock)) / 1e9 : 0;
+}
+
+// For each piece of work done. The CPU time is the profiler's own process's too.
+struct Cost {
+  double seconds;
+  double cpu_seconds;
+};
+
+Cost measure(const Running& program, pid_t profiler = 0) {
+  const auto cpu = [&] { return cpu_seconds(program.pid()) + (profiler != 0 ? cpu_seconds(profiler) : 0); };
+  const auto start = Clock::now();
+  const double done_before = program.progress();
+  const double cpu_before = cpu();
+  std::this_thread::sleep_for(kWindow);
+  const double done = program.progress() - done_before;
+  return {seconds_since(start) / done, (cpu() - cpu_before) / done};
+}
+
+// Runs `work` once the profiler has started and settled.
+template <class Work>
+auto under(const Profiler& profiler, const Running& program, const std::string& file, Work work) {
+  fs::remove(file);
+  Child tool(profiler.attaching(program.pid(), file));
+  if (!eventually([&] { return fs::exists(file); }))
+    throw std::runtime_error(profiler.name + " did not start:\n" + tool.out() + tool.err());
+  std::this_thread::sleep_for(500ms);
+  const auto result = work(tool.pid());
+  tool.signal(SIGINT);
+  tool.wait();
+  return result;
+}
+
+// In a new process, where no earlier session has left memory to reuse.
+double extra_megabytes(const Profiler& profiler, const Workload& workload, const std::string& file) {
+  const Running program(workload.arguments, workload.prefix);
+  const auto resident = [&] {
+    return std::stod(
+               status_field(read_file(fmt::format("/proc/{}/status", program.pid())).value(), "VmRSS")) /
+           1000;
+  };
+  const double before = resident();
+  return under(profiler, program, file,
+               [&](pid_t) { return std::this_thread::sleep_for(1500ms), resident() - before; });
+}
+
+void compare(const Workload& workload, int rounds) {
+  const Scratch scratch;
+  std::map<std::string, Series> slowdown;
+  std::map<std::string, Series> extra_cpu;
+  Series pace;
+  {
+    const Running program(workload.arguments, workload.prefix);
+    // Each profiled window is held against the unprofiled ones on both sides of it.
+    Cost before = measure(program);
+    for (int round = 0; round < rounds; ++round) {
+      for (const Profiler& profiler : profilers(round)) {
+        if (profiler.is_none()) continue;
+        const Cost cost =
+            under(profiler, program, scratch / "run", [&](pid_t tool) { return measure(program, tool); });
+        const Cost after = measure(program);
+        slowdown[profiler.name].values.push_back(2 * cost.seconds / (before.seconds + after.seconds) - 1);
+        extra_cpu[profiler.name].values.push_back(
+            2 * cost.cpu_seconds / (before.cpu_seconds + after.cpu_seconds) - 1);
+        pace.values.push_back(1 / after.seconds);
+        before = after;
+      }
+    }
+  }
+  const std::string title =
+      workload.name +
+      (workload.arguments.starts_with("busy") ? "" : fmt::format(", {:.0f}/s", pace.median()));
+  for (const Profiler& profiler : profilers(0)) {
+    if (profiler.is_none()) continue;
+    const double megabytes = extra_megabytes(profiler, workload, scratch / "run");
+    fmt::print("| {} | {} | {} | {} | {:.1f} MB | {} |\n", title, profiler.name,
+               slowdown[profiler.name].as_percent(), extra_cpu[profiler.name].as_percent(), megabytes,
+               profiler.delivered(scratch / "run", workload.arguments.starts_with("busy")));
+  }
+}
+
+}  // namespace
+
+Running::Running(const std::string& workload, const Words& prefix) {
+  write_file(scratch_ / "progress", std::string(4096, '\0'));
+  Words command = prefix + Words{kSdk, kWorkloads, scratch_ / "progress"};
+  std::istringstream words(workload);
+  for (std::string word; words >> word;) command.push_back(word);
+  program_ = std::make_unique<Child>(command, Setup{{"DOTNET_RichDebugInfo=1"}});
+  program_->await_text("ready");
+  if (workload == "service") {
+    const std::string url =
+        fmt::format("http://127.0.0.1:{:.0f}/orders/7", number_after(program_->out(), "port"));
+    load_ = std::make_unique<Child>(Words{"wrk", "-t1", "-c32", "-d30m", url});
+  }
+  std::this_thread::sleep_for(load_ ? 8s : 500ms);
+}
+
+double Running::progress() const {
+  const std::string counters = read_file(scratch_ / "progress").value();
+  return static_cast<double>(read_at<uint64_t>(counters, 0) + read_at<uint64_t>(counters, 128));
+}
+
+void steady_workloads(int rounds, const Wanted& wanted) {
+  const std::vector<Workload> workloads = {
+      {"1 busy thread", "busy 1 0 30", {}},
+      {"2 busy threads", "busy 2 0 30", {}},
+      {"2 busy, 200 parked", "busy 2 200 30", {}},
+      {"handoff on one core", "handoff", {"taskset", "-c", "0"}},
+      {"ASP.NET Core", "service", {}},
+  };
+  for (const Workload& workload : workloads) {
+    if (wanted(workload.name)) compare(workload, rounds);
+  }
+}
+
+}  // namespace sonde::bench

@@ -1,0 +1,33 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+include_directories(.)
+add_compile_options(-O1)
+
+add_subdirectory(programs)
+
+add_library(harness STATIC harness/child.cpp harness/recorded.cpp)
+target_include_directories(harness PUBLIC .)
+target_compile_definitions(harness PUBLIC SONDE_BUILD="${PROJECT_BINARY_DIR}" SONDE_SOURCES="${PROJECT_SOURCE_DIR}")
+target_link_libraries(harness PUBLIC sonde_tool)
+
+sources_in(test_sources tests/unit tests/live)
+add_executable(sonde_tests ${test_sources} ${PROJECT_SOURCE_DIR}/src/runtimes/coreclr/unwind_info.cpp)
+target_link_libraries(sonde_tests PRIVATE harness GTest::gmock_main ${CMAKE_DL_LIBS})
+add_dependencies(sonde_tests sonde programs)
+# These count the user's timers, or a thread's context switches, which other tests would disturb.
+set(alone "*TimersWhenTheyRunOut*:*OnlyCalmThreads*")
+gtest_discover_tests(sonde_tests TEST_FILTER "-${alone}" PROPERTIES TIMEOUT 400)
+gtest_discover_tests(sonde_tests TEST_FILTER "${alone}" PROPERTIES TIMEOUT 400 RUN_SERIAL TRUE)
+
+add_executable(sonde_soak soak/soak.cpp)
+target_link_libraries(sonde_soak PRIVATE harness)
+add_dependencies(sonde_soak sonde programs)
+
+# `./dev` builds these two in folders of their own, with Clang and its sanitizers.
+foreach(reader recording records elf eh_frame unwind_info pdb assembly)
+  add_test(NAME Fuzz.${reader}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sanitized/fuzz.sh ${PROJECT_BINARY_DIR}/fuzz/bin/sonde_fuzz
+                   ${PROJECT_BINARY_DIR}/programs ${reader} -seed=1 -runs=20000 -max_total_time=10)
+endforeach()
+# ThreadSanitizer cannot cope with the address randomisation of newer kernels.
+add_test(NAME ThreadSanitizer COMMAND setarch -R ${PROJECT_BINARY_DIR}/threads/bin/sonde_threads_test)

@@ -1,0 +1,35 @@
+# The programs that tests and benchmarks profile. C# goes straight through the SDK's compiler, against .NET 8's
+# own assemblies, so one build runs on every runtime and needs no package.
+set(programs ${PROJECT_BINARY_DIR}/programs)
+file(REAL_PATH ${PROJECT_BINARY_DIR}/tools/net8/dotnet net8)
+cmake_path(GET net8 PARENT_PATH net8)
+file(GLOB net8_assemblies ${net8}/shared/Microsoft.NETCore.App/8.*/System*.dll
+     ${net8}/shared/Microsoft.NETCore.App/8.*/Microsoft.Win32*.dll)
+
+file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.cs)
+add_assembly(${programs}/Scenarios.dll SOURCES ${scenario_sources} REFERENCES ${net8_assemblies} OPTIONS -debug:portable)
+foreach(colour Red Blue Other)
+  string(TOUPPER ${colour} symbol)
+  string(REPLACE Other portable debug ${colour})
+  string(REGEX REPLACE "Red|Blue" embedded debug ${debug})
+  add_assembly(${programs}/${colour}.dll SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/plugin/Plugin.cs REFERENCES ${net8_assemblies}
+               OPTIONS -target:library -define:${symbol} -debug:${debug})
+endforeach()
+write_runtime_config(${programs}/Scenarios Microsoft.NETCore.App)
+
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${programs})
+foreach(colour Red Blue)
+  add_library(${colour} MODULE native/colour.cpp)
+  target_compile_definitions(${colour} PRIVATE COLOUR_CODE=${colour}Code)
+endforeach()
+foreach(library hazards other_profiler sandwich)
+  add_library(${library} MODULE native/${library}.cpp)
+endforeach()
+# Stripped, with its symbols and lines in a separate file, as a distribution ships a library.
+target_compile_options(sandwich PRIVATE -g -fomit-frame-pointer)
+add_custom_command(TARGET sandwich POST_BUILD WORKING_DIRECTORY ${programs}
+                   COMMAND ${CMAKE_OBJCOPY} --only-keep-debug libsandwich.so libsandwich.so.debug
+                   COMMAND ${CMAKE_OBJCOPY} --strip-all --add-gnu-debuglink=libsandwich.so.debug libsandwich.so)
+
+add_custom_target(programs DEPENDS ${programs}/Scenarios.dll ${programs}/Red.dll ${programs}/Blue.dll ${programs}/Other.dll)
+add_dependencies(programs Red Blue hazards other_profiler sandwich)
