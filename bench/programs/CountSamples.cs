@@ -2,14 +2,14 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 using Microsoft.Diagnostics.Tracing;
+using Microsoft.Diagnostics.Tracing.EventPipe;
 
 // Reads a .nettrace with dotnet-trace's own library: how many stacks it holds, and how often a thread was sampled.
 var times = new Dictionary<int, List<double>>();
 using (var source = new EventPipeEventSource(args[0]))
 {
-    source.AllEvents += sample =>
+    new SampleProfilerTraceEventParser(source).ThreadSample += sample =>
     {
-        if (sample.ProviderName != "Microsoft-DotNETCore-SampleProfiler") return;
         times.TryAdd(sample.ThreadID, []);
         times[sample.ThreadID].Add(sample.TimeStampRelativeMSec);
     };

@@ -1,14 +1,15 @@
 #include "agent/sample_encoder.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace sonde {
 namespace {
 
 using sampling::WalkEnd;
 
-// Past this the stacks are forgotten and written again as they recur, which holds the table to 3 MB.
-constexpr size_t kMaxNodes = 60'000;
+// Past this the stacks are forgotten and written again as they recur, which holds the table to 1.5 MB.
+constexpr size_t kMaxNodes = 50'000;
 
 // Calls `write(first index, part)` for parts that a list can hold.
 template <class T, class Write>
@@ -30,6 +31,24 @@ record::Id SampleEncoder::node(record::Id parent, record::Id location) {
   return entry->second;
 }
 
+record::Id SampleEncoder::stack_of(record::Id thread, size_t frame_count, bool whole) {
+  if (nodes_.size() > kMaxNodes) nodes_.clear();
+  Path& path = paths_[thread % paths_.size()];
+  if (!whole || std::exchange(path.generation, code_.generation()) != code_.generation()) path.steps.clear();
+  size_t shared = 0;
+  while (shared < std::min(path.steps.size(), frame_count) &&
+         path.steps[shared].first == frames_[frame_count - 1 - shared])
+    ++shared;
+  path.steps.resize(shared);
+  record::Id stack = whole ? 0 : node(0, definitions_.label("[truncated]"));
+  if (shared != 0) stack = path.steps.back().second;
+  for (size_t left = frame_count - shared; left-- > 0;) {
+    stack = node(stack, code_.location(frames_[left]));
+    if (whole) path.steps.emplace_back(frames_[left], stack);
+  }
+  return stack;
+}
+
 uint64_t SampleEncoder::microseconds(uint64_t nanoseconds) {
   nanoseconds += leftover_nanoseconds_;
   leftover_nanoseconds_ = nanoseconds % 1000;
@@ -48,9 +67,7 @@ void SampleEncoder::add(const sampling::RawSample& raw) {
     const auto find_rule = [&](const sampling::Registers& at) { return code_.rule(at, stack); };
     end = sampling::walk(registers, stack, find_rule, frames_.data(), count);
   }
-  if (nodes_.size() > kMaxNodes) nodes_.clear();
-  record::Id stack = end == WalkEnd::root ? 0 : node(0, definitions_.label("[truncated]"));
-  while (count > 0) stack = node(stack, code_.location(frames_[--count]));
+  const record::Id stack = stack_of(raw.thread, count, end == WalkEnd::root);
   const record::Time time = (std::max(raw.time, origin_) - origin_) / 1000;
   samples_.push_back({time, raw.thread, stack, microseconds(raw.weight), raw.state});
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <tsl/robin_map.h>
+#include <array>
 
-#include "binary/mix_bits.h"
+#include "binary/number_map.h"
 #include "code/code_map.h"
 #include "sampling/segments.h"
 
@@ -20,13 +20,21 @@ class SampleEncoder {
   void write_batch(const Definitions::Write& write);
 
  private:
+  // A thread's last whole stack, root first. Most of it is usually the next one's too.
+  struct Path {
+    uint64_t generation = 0;
+    std::vector<std::pair<uint64_t, record::Id>> steps;
+  };
+
+  record::Id stack_of(record::Id thread, size_t frame_count, bool whole);
   record::Id node(record::Id parent, record::Id location);
   uint64_t microseconds(uint64_t nanoseconds);
 
   CodeMap& code_;
   Definitions& definitions_;
   const uint64_t origin_;
-  tsl::robin_map<uint64_t, record::Id, MixBits> nodes_;
+  NumberMap<record::Id> nodes_;
+  std::array<Path, 16> paths_;
   record::Id next_node_ = 1;
   uint64_t leftover_nanoseconds_ = 0;
   std::vector<record::StackNode> new_nodes_;

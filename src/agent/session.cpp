@@ -28,6 +28,7 @@ constexpr size_t kHopelessBacklog = 64 << 20;
 struct Current {
   std::mutex mutex;
   std::shared_ptr<Session> session;
+  std::thread writer;
   pid_t pid = getpid();
 };
 
@@ -58,6 +59,8 @@ uint64_t tick_length() {
 std::shared_ptr<Session> Session::open(const SessionRequest& request, std::shared_ptr<Runtime> runtime,
                                        bool attached) {
   [[maybe_unused]] static const int registered = std::atexit(finish_at_exit);
+  // Once the last writer is quite gone, the next one reuses its stack and its malloc arena.
+  if (current_slot().writer.joinable()) current_slot().writer.join();
   auto session = std::make_shared<Session>(request, std::move(runtime), attached);
   const std::lock_guard lock(current_slot().mutex);
   return current_slot().session = session;
@@ -116,7 +119,7 @@ void Session::start() {
     for (const auto& earlier : threads_.enroll_existing()) {
       if (!attached_ && earlier.cpu >= 1000) encoder_.add_labelled(earlier.thread, "[start-up]", earlier.cpu);
     }
-    std::thread([self = shared_from_this()] { self->run(); }).detach();
+    current_slot().writer = std::thread([self = shared_from_this()] { self->run(); });
   } catch (const std::exception&) {
     wind_down(false);
   }

@@ -13,8 +13,8 @@ using sampling::kPc;
 using sampling::kSp;
 
 // Past either limit the map starts afresh, which holds it to about 6 MB.
-constexpr size_t kMaxRegions = 16'000;
-constexpr size_t kMaxLocations = 60'000;
+constexpr size_t kMaxRegions = 14'000;
+constexpr size_t kMaxLocations = 50'000;
 
 FunctionRules rules_of(const Region& region) {
   return {region.start, region.size, static_cast<uint32_t>(region.rows.size()), region.rows.data()};
@@ -61,6 +61,9 @@ std::optional<Rule> CodeMap::guess(const sampling::Registers& registers, const s
 
 Rule CodeMap::rule(const sampling::Registers& registers, const sampling::StackRange& stack) {
   const uintptr_t address = registers.address();
+  // The handlers' cache is much quicker than the map.
+  const Rule published = erased_ || registers.interrupted ? Rule() : table_.find(address, false);
+  if (published.kind != RuleKind::missing) return published;
   if (const Known* code = learn(address)) return rules_of(code->region).at(address, registers.interrupted);
 
   Known code;
@@ -105,7 +108,7 @@ CodeMap::Known& CodeMap::insert(Known code) {
   while (stale != regions_.end() && stale->first < start + code.region.size) stale = erase(stale);
 
   code.region.rows.shrink_to_fit();
-  starts_by_owner_.emplace(code.region.owner, start);
+  owners_.insert(code.region.owner);
   added_.push_back(rules_of(code.region));
   return regions_[start] = std::move(code);
 }
@@ -113,21 +116,22 @@ CodeMap::Known& CodeMap::insert(Known code) {
 CodeMap::Regions::iterator CodeMap::erase(Regions::iterator code) {
   Region& region = code->second.region;
   for (const uint32_t offset : code->second.named_offsets) locations_.erase(region.start + offset);
-  starts_by_owner_.erase({region.owner, region.start});
+  ++generation_;
   retired_rows_.push_back(std::move(region.rows));
   erased_ = true;
   return regions_.erase(code);
 }
 
 void CodeMap::forget(const CodeSource& source, uintptr_t owner) {
-  if (owner != 0) {
-    auto link = starts_by_owner_.lower_bound({owner, 0});
-    while (link != starts_by_owner_.end() && link->first == owner) erase(regions_.find((link++)->second));
-    return;
-  }
+  if (owner != 0 && owners_.erase(owner) == 0) return;
+  if (owner == 0) owners_.clear();
   for (auto code = regions_.begin(); code != regions_.end();) {
-    const CodeSource* from = code->second.source;
-    code = from == &source || from == nullptr ? erase(code) : std::next(code);
+    const Known& known = code->second;
+    // A stub's address may be reused as well.
+    const bool gone =
+        owner == 0 ? known.source == &source || known.source == nullptr : known.region.owner == owner;
+    if (!gone && owner == 0) owners_.insert(known.region.owner);
+    code = gone ? erase(code) : std::next(code);
   }
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
 
 #include <memory>
-#include <set>
 
-#include "binary/mix_bits.h"
+#include "binary/number_map.h"
 #include "code/code_source.h"
 #include "sampling/rule_table.h"
 #include "sampling/unwinder.h"
@@ -27,6 +26,8 @@ class CodeMap {
   void forget(const CodeSource& source, uintptr_t owner);
   // Shows the handlers what was learned or forgotten. Returns false if that was nothing.
   bool publish();
+  // Changes whenever an address may have come to mean other code.
+  uint64_t generation() const { return generation_; }
 
  private:
   struct Known {
@@ -51,11 +52,12 @@ class CodeMap {
   sampling::RuleTable& table_;
   Definitions& definitions_;
   Regions regions_;
-  std::set<std::pair<uintptr_t, uintptr_t>> starts_by_owner_;
-  tsl::robin_map<uintptr_t, record::Id, MixBits> locations_;
+  tsl::robin_set<uintptr_t, MixBits> owners_;  // most code that unloads was never sampled
+  NumberMap<record::Id> locations_;
 
   std::vector<sampling::FunctionRules> added_;
   bool erased_ = false;
+  uint64_t generation_ = 0;
   std::unique_ptr<Published> published_ = std::make_unique<Published>();
   // What a handler may still be reading.
   std::vector<std::unique_ptr<Published>> retired_;

@@ -59,17 +59,28 @@ std::vector<std::string> ImageMetadata::generic_parameters(uint32_t type_or_meth
   return names;
 }
 
-std::vector<uint32_t> ImageMetadata::methods_named(uint32_t type, std::string_view name) const {
+template <class Wanted>
+std::vector<uint32_t> ImageMetadata::methods_by_name(uint32_t type, Wanted wanted) const {
   const uint32_t end = row_of(type) < tables_.row_count(Table::type_def)
                            ? tables_.cell(Table::type_def, row_of(type) + 1, kMethodListColumn)
                            : tables_.row_count(Table::method_def) + 1;
   std::vector<uint32_t> methods;
   for (uint32_t row = tables_.cell(Table::type_def, row_of(type), kMethodListColumn); row < end; ++row) {
-    if (tables_.string(tables_.cell(Table::method_def, row, kMethodNameColumn)) == name) {
+    if (wanted(tables_.cell(Table::method_def, row, kMethodNameColumn))) {
       methods.push_back(make_token(Table::method_def, row));
     }
   }
   return methods;
+}
+
+std::vector<uint32_t> ImageMetadata::methods_named(uint32_t type, std::string_view name) const {
+  return methods_by_name(type, [&](uint32_t text) { return tables_.string(text) == name; });
+}
+
+// Compilers store each name once, which spares reading the names of a type's thousand other methods.
+std::vector<uint32_t> ImageMetadata::overloads(uint32_t method, uint32_t type) const {
+  const uint32_t name = tables_.cell(Table::method_def, row_of(method), kMethodNameColumn);
+  return methods_by_name(type, [&](uint32_t text) { return text == name; });
 }
 
 std::vector<Bytes> ImageMetadata::attribute_values(uint32_t method) const {

@@ -26,6 +26,8 @@ class Metadata {
   virtual Method method(uint32_t token) const = 0;
   virtual std::vector<std::string> generic_parameters(uint32_t type_or_method) const = 0;
   virtual std::vector<uint32_t> methods_named(uint32_t type, std::string_view name) const = 0;
+  // The methods of its type that have its name, itself among them.
+  virtual std::vector<uint32_t> overloads(uint32_t method, uint32_t type) const = 0;
   // The encoded arguments of each of the method's attributes.
   virtual std::vector<Bytes> attribute_values(uint32_t method) const = 0;
 };
@@ -47,11 +49,15 @@ class ImageMetadata : public Metadata {
   Method method(uint32_t token) const override;
   std::vector<std::string> generic_parameters(uint32_t type_or_method) const override;
   std::vector<uint32_t> methods_named(uint32_t type, std::string_view name) const override;
+  std::vector<uint32_t> overloads(uint32_t method, uint32_t type) const override;
   std::vector<Bytes> attribute_values(uint32_t method) const override;
 
  private:
   template <class Visit>
   void for_each_row_with(Table table, size_t column, uint32_t value, Visit visit) const;
+
+  template <class Wanted>
+  std::vector<uint32_t> methods_by_name(uint32_t type, Wanted wanted) const;
 
   Tables tables_;
 };

@@ -70,7 +70,7 @@ std::string member_name(const Metadata& metadata, const std::string& name, uint3
 
 // True when an overload would read the same without namespaces.
 bool needs_namespaces(const Metadata& metadata, uint32_t token, const Metadata::Method& method) {
-  const std::vector<uint32_t> overloads = metadata.methods_named(method.type, method.name);
+  const std::vector<uint32_t> overloads = metadata.overloads(token, method.type);
   if (overloads.size() < 2) return false;
   const auto parameters = [&](Bytes signature, Qualify qualify) {
     return spell_signature(metadata, signature, {}, {}, qualify).parameters;
@@ -95,7 +95,7 @@ std::string plain_name(const Metadata& metadata, uint32_t token, Names type_argu
   const Signature signature =
       spell_signature(metadata, method.signature, type_arguments, method_arguments,
                       needs_namespaces(metadata, token, method) ? Qualify::yes : Qualify::no);
-  const bool converts = method.name == "op_Implicit" || method.name == "op_Explicit";
+  const bool converts = method.name.starts_with("op_") && method.name.ends_with("plicit");
   return type_name(metadata, declared_in, type_arguments, Qualify::yes) + "." +
          member_name(metadata, method.name, declared_in, type.name) + angle_list(method_arguments) +
          signature.parameters + (converts ? " to " + signature.result : "");

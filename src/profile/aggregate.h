@@ -1,8 +1,6 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
-#include "binary/mix_bits.h"
+#include "binary/number_map.h"
 #include "profile/stack_reader.h"
 
 namespace sonde {
@@ -41,7 +39,7 @@ class CallTree {
   void sort(const Profile& profile);
 
   std::vector<Node> nodes_{1};
-  tsl::robin_map<uint64_t, uint32_t, MixBits> by_parent_and_function_;
+  NumberMap<uint32_t> by_parent_and_function_;
 };
 
 // The functions that a user means by `text`, of those in `costs`: the whole name if it is one, else the name

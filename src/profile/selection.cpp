@@ -1,11 +1,9 @@
 #include "profile/selection.h"
 
-#include <tsl/robin_map.h>
-
 #include <algorithm>
 
 #include "binary/error.h"
-#include "binary/mix_bits.h"
+#include "binary/number_map.h"
 #include "binary/text.h"
 
 namespace sonde {
@@ -86,7 +84,7 @@ std::vector<Group> select(const Profile& profile, const Selection& selection) {
   const Categories categories(profile);
   struct Totals {
     Group group;
-    tsl::robin_map<uint64_t, uint64_t, MixBits> weights;
+    NumberMap<uint64_t> weights;
   };
   std::map<Index, Totals> by_key;
   for (const Profile::Sample& sample : profile.samples(selection.event)) {

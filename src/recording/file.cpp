@@ -9,7 +9,7 @@ namespace {
 
 // Real chunks shrink 2 to 6 times. The bound keeps a reader's memory in proportion to the file.
 constexpr size_t kMaxCompressionRatio = 32;
-constexpr int kCompressionLevel = 3;
+constexpr int kCompressionLevel = 7;
 
 Bytes expand(const Chunk& chunk, std::string& buffer) {
   if (chunk.plain_size == 0) return chunk.payload;

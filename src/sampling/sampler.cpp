@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <ctime>
+#include <utility>
 
 #include "sampling/clocks.h"
 
@@ -47,7 +48,7 @@ bool claim(SampledThread& thread) {
 
 // Each context switch of a thread with a perf clock reprograms a hardware timer, so only calm threads get
 // one.
-void review_perf_clock(Sampler& sampler, SampledThread& thread, uint64_t cpu) {
+void review_perf_clock(SampledThread& thread, uint64_t cpu) {
   rusage usage;
   raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
   const uint64_t total = usage.ru_nvcsw + usage.ru_nivcsw;
@@ -59,14 +60,14 @@ void review_perf_clock(Sampler& sampler, SampledThread& thread, uint64_t cpu) {
   thread.window_cpu = cpu;
   thread.window_switches = total;
   thread.wants_perf_clock.store(wants, std::memory_order_relaxed);
-  if (wants != wanted) sampler.wake_writer();
+  thread.writer_needed |= wants != wanted;
 }
 
 uint64_t weigh_tick(Sampler& sampler, SampledThread& thread) {
   constexpr uint32_t kTicksPerReview = 4;
   const uint64_t cpu = read_clock(cpu_clock(0));
   const uint32_t ticks = thread.ticks.fetch_add(1, std::memory_order_relaxed);
-  if (sampler.period < sampler.tick && ticks % kTicksPerReview == 0) review_perf_clock(sampler, thread, cpu);
+  if (sampler.period < sampler.tick && ticks % kTicksPerReview == 0) review_perf_clock(thread, cpu);
   if (!thread.has_perf_clock.load(std::memory_order_relaxed))
     return thread.weigher.timer_alone(cpu, sampler.tick);
   const uint64_t user_ticks = read_clock(user_tick_clock(0));
@@ -127,7 +128,7 @@ void take_sample(Sampler& sampler, SampledThread& thread, const ucontext_t& cont
             .frame_count = static_cast<uint16_t>(count),
             .end = end,
             .state = thread.state.load(std::memory_order_relaxed)};
-  if (sampler.segments.end_write(*segment, size)) sampler.wake_writer();
+  thread.writer_needed |= sampler.segments.end_write(*segment, size);
 }
 
 // The kernel installs uc_stack when the handler returns.
@@ -159,10 +160,12 @@ void on_sample_signal(int /*signal*/, siginfo_t* info, void* raw_context) {
   if (thread == nullptr || !claim(*thread)) return;
   make_room(*thread, context);
   const uint64_t weight = from_timer ? weigh_tick(sampler, *thread) : thread->weigher.perf(sampler.period);
-  if (weight == 0) return;
-  take_sample(sampler, *thread, context, start, weight);
-  sampler.handler_calls.fetch_add(1, std::memory_order_relaxed);
-  sampler.handler_nanoseconds.fetch_add(read_clock(CLOCK_MONOTONIC) - start, std::memory_order_relaxed);
+  if (weight != 0) {
+    take_sample(sampler, *thread, context, start, weight);
+    sampler.handler_calls.fetch_add(1, std::memory_order_relaxed);
+    sampler.handler_nanoseconds.fetch_add(read_clock(CLOCK_MONOTONIC) - start, std::memory_order_relaxed);
+  }
+  if (std::exchange(thread->writer_needed, false)) sampler.wake_writer();
 }
 
 bool handle_greeting(const siginfo_t& info, ucontext_t& context) {

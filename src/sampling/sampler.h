@@ -32,6 +32,7 @@ struct alignas(64) SampledThread {
   uint64_t user_ticks = 0;
   uint64_t window_cpu = 0;
   uint64_t window_switches = 0;
+  bool writer_needed = false;
 };
 
 // Ties a perf clock's descriptor, which is all that its signal carries, to its thread.

@@ -20,6 +20,7 @@ class EmittedMetadata : public Metadata {
   std::vector<uint32_t> methods_named(uint32_t /*type*/, std::string_view /*name*/) const override {
     return {};
   }
+  std::vector<uint32_t> overloads(uint32_t method, uint32_t /*type*/) const override { return {method}; }
   std::vector<Bytes> attribute_values(uint32_t /*method*/) const override { return {}; }
 
  private:

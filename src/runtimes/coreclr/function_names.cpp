@@ -96,7 +96,7 @@ std::optional<uint32_t> FunctionNames::call_offset(FunctionId caller, const std:
 }
 
 FunctionNames::Named FunctionNames::get(FunctionId function) {
-  constexpr size_t kMaxRemembered = 30'000;
+  constexpr size_t kMaxRemembered = 25'000;
   if (const auto found = named_.find(function); found != named_.end()) return found->second;
   if (named_.size() == kMaxRemembered) forget_all();
   return named_[function] = name(function);

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
-#include "binary/mix_bits.h"
+#include "binary/number_map.h"
 #include "metadata/method_names.h"
 #include "runtimes/coreclr/modules.h"
 
@@ -38,7 +36,7 @@ class FunctionNames {
   Info info_;
   Modules& modules_;
   Definitions& definitions_;
-  tsl::robin_map<FunctionId, Named, MixBits> named_;
+  NumberMap<Named> named_;
 };
 
 }  // namespace sonde::clr

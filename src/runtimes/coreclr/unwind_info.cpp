@@ -83,13 +83,21 @@ std::optional<Rule> epilogue_rule(Bytes code, size_t at) {
                    frame_pointer_index < 0 ? 0 : size - frame_pointer_index * 8);
 }
 
+// A quick test that most bytes fail.
+bool may_be_in_epilogue(Bytes code, size_t at) {
+  const auto byte = static_cast<uint8_t>(code[at]);
+  const auto next = static_cast<uint8_t>(at + 1 < code.size() ? code[at + 1] : 0);
+  return (byte & 0xF8) == 0x58 || (next & 0xF8) == 0x58 || byte == 0xC3 || byte == 0xE9 ||
+         (byte == 0xFF && (next & 0x38) == 0x20) || (next == 0xFF && (byte & 0xF8) == 0x48);
+}
+
 // Tries every byte. One that is not the start of an instruction gets a row that no interrupt can land on.
 void add_epilogues(Bytes code, size_t from, std::vector<Row>& rows) {
   const Rule body = rows.back().rule;
   if (body == make_rule(RuleKind::offset, kSp, 8, 0)) return;
   bool in_epilogue = false;
   for (size_t at = from; at < code.size(); ++at) {
-    const auto rule = epilogue_rule(code, at);
+    const auto rule = may_be_in_epilogue(code, at) ? epilogue_rule(code, at) : std::nullopt;
     if (rule && rows.back().offset == at)
       continue;  // keeps the body's row, which callers' frames fall back on
     if (rule || in_epilogue) append_row(rows, at, rule.value_or(body));
