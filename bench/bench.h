@@ -43,6 +43,8 @@ class Running {
   explicit Running(const std::string& workload, const Words& prefix = {});
   pid_t pid() const { return program_->pid(); }
   double progress() const;
+  // Pieces of work a second, over one window.
+  double pace() const;
 
  private:
   Scratch scratch_;

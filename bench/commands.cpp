@@ -70,6 +70,20 @@ void attach_time() {
   fmt::print("attach: the first sample comes {:.0f} ms after the command starts\n", first.median());
 }
 
+void cost_afterwards() {
+  const Running program("busy 1 200 30");
+  const auto pace = [&] {
+    Series windows;
+    for (int window = 0; window < 8; ++window) windows.values.push_back(program.pace());
+    return windows.median();
+  };
+  const double before = pace();
+  const Recorded recorded;
+  for (int round = 0; round < 100; ++round)
+    attach(program.pid(), recorded.path, {"--duration", "20ms"})->wait();
+  fmt::print("afterwards: 100 attaches leave a busy process {:.1f}% slower\n", 100 * (before / pace() - 1));
+}
+
 void finishing_time() {
   const Scratch scratch;
   Series finishing;
@@ -139,6 +153,7 @@ void whole_commands(int rounds, const Wanted& wanted) {
 void single_figures(const Wanted& wanted) {
   if (wanted("handler")) handler_time();
   if (wanted("attach")) attach_time();
+  if (wanted("afterwards")) cost_afterwards();
   if (wanted("finishing")) finishing_time();
   if (wanted("whole stacks")) whole_stacks();
 }

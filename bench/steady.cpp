@@ -126,6 +126,8 @@ double Running::progress() const {
   return static_cast<double>(read_at<uint64_t>(counters, 0) + read_at<uint64_t>(counters, 128));
 }
 
+double Running::pace() const { return 1 / measure(*this).seconds; }
+
 void steady_workloads(int rounds, const Wanted& wanted) {
   const std::vector<Workload> workloads = {
       {"1 busy thread", "busy 1 0 30", {}},

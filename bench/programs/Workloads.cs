@@ -94,7 +94,7 @@ static unsafe class Workloads
         {
             for (long x = 1; mine.WaitOne(); other.Set())
             {
-                for (int i = 0; i < 100; i++) x = Straight(x, divisor);
+                for (int i = 0; i < 40; i++) x = Straight(x, divisor);
                 progress[0]++;
             }
         }

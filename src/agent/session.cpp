@@ -85,6 +85,7 @@ Session::Session(const SessionRequest& request, std::shared_ptr<Runtime> runtime
       libraries_(definitions_, [this](const std::string& name) { return runtime_->classify_library(name); }),
       code_({&libraries_, runtime_.get()}, sampler_.rules, definitions_),
       encoder_(code_, definitions_, origin_) {
+  sampler_.signal = claim_sample_signal();
   if (facts_.greeting_signal != 0) share_greeting_signal(facts_.greeting_signal);
   write(record::Process{.pid = static_cast<uint32_t>(getpid()),
                         .parent_pid = static_cast<uint32_t>(getppid()),
@@ -112,7 +113,6 @@ void Session::start() {
   sigset_t all;
   sigset_t previous;
   sigfillset(&all);
-  sampler_.signal = claim_sample_signal();
   pthread_sigmask(SIG_BLOCK, &all, &previous);
   try {
     sampling::activate(sampler_);
@@ -139,7 +139,7 @@ void Session::before_unload(uintptr_t owner, const std::function<void()>& forget
     sampler_.wake_writer();
     progress_.wait_for(lock, 1s, [this, drains = drains_] { return drains_ != drains || finished_; });
   }
-  code_.forget(*runtime_, owner);
+  owner != 0 ? code_.forget_owner(owner) : code_.forget_source(*runtime_);
   code_.publish();
   forget_more();
 }

@@ -33,8 +33,8 @@ class Session : public std::enable_shared_from_this<Session> {
   Runtime& runtime() { return *runtime_; }
   record::Time now() const;
   void add_marker(record::Marker marker);
-  // Returns once the samples so far have been named and the code is forgotten; see CodeMap::forget.
-  // `forget_more` runs while the writer is held off.
+  // Returns once the samples so far have been named and the owner's code, or for 0 all of the runtime's, is
+  // forgotten. `forget_more` runs while the writer is held off.
   void before_unload(uintptr_t owner, const std::function<void()>& forget_more);
 
  private:

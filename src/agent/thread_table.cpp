@@ -57,6 +57,12 @@ ThreadTable::Entry* ThreadTable::enroll(pid_t thread, uint64_t cpu_so_far) {
                           .cpu_seen = cpu_so_far});
 }
 
+// All of its time counts, unless it has more than the session is old: then it was missed at the start.
+ThreadTable::Entry* ThreadTable::enroll_newcomer(pid_t thread) {
+  const uint64_t cpu = read_clock(cpu_clock(thread));
+  return enroll(thread, cpu / 1000 > now() ? cpu : 0);
+}
+
 void ThreadTable::start_timer(Entry& entry, bool greet) {
   stop_timer(entry);
   SampledThread& thread = *entry.sampled;
@@ -79,7 +85,7 @@ void ThreadTable::stop_timer(Entry& entry) {
 
 void ThreadTable::enroll_self(uint64_t runtime_id) {
   const std::lock_guard lock(mutex_);
-  Entry* entry = enroll(gettid(), 0);
+  Entry* entry = enroll_newcomer(gettid());
   if (entry == nullptr) return;
   entry->record.runtime_id = runtime_id;
   entry->changed = true;
@@ -158,7 +164,7 @@ bool ThreadTable::rescan(const Definitions::Write& write) {
   bool found = false;
   for (const pid_t thread : listed) {
     if (thread == excluded_ || entries_.contains(thread)) continue;
-    if (Entry* entry = enroll(thread, 0)) start_timer(*entry, true);
+    if (Entry* entry = enroll_newcomer(thread)) start_timer(*entry, true);
     found = true;
   }
   return found;

@@ -50,6 +50,7 @@ class ThreadTable {
   };
 
   Entry* enroll(pid_t thread, uint64_t cpu_so_far);
+  Entry* enroll_newcomer(pid_t thread);
   void start_timer(Entry& entry, bool greet);
   void stop_timer(Entry& entry);
   bool rescan(const Definitions::Write& write);

@@ -122,22 +122,24 @@ CodeMap::Regions::iterator CodeMap::erase(Regions::iterator code) {
   return regions_.erase(code);
 }
 
-void CodeMap::forget(const CodeSource& source, uintptr_t owner) {
-  if (owner != 0 && owners_.erase(owner) == 0) return;
-  if (owner == 0) owners_.clear();
+void CodeMap::forget_owner(uintptr_t owner) {
+  if (owners_.erase(owner) == 0) return;
   for (auto code = regions_.begin(); code != regions_.end();) {
-    const Known& known = code->second;
-    // A stub's address may be reused as well.
-    const bool gone =
-        owner == 0 ? known.source == &source || known.source == nullptr : known.region.owner == owner;
-    if (!gone && owner == 0) owners_.insert(known.region.owner);
+    code = code->second.region.owner == owner ? erase(code) : std::next(code);
+  }
+}
+
+void CodeMap::forget_source(const CodeSource& source) {
+  for (auto code = regions_.begin(); code != regions_.end();) {
+    const bool gone = code->second.source == &source || code->second.source == nullptr;
+    if (gone) owners_.erase(code->second.region.owner);
     code = gone ? erase(code) : std::next(code);
   }
 }
 
 bool CodeMap::publish() {
   if (regions_.size() > kMaxRegions || locations_.size() > kMaxLocations) {
-    for (const CodeSource* source : sources_) forget(*source, 0);
+    for (const CodeSource* source : sources_) forget_source(*source);
   }
   const bool changed = erased_ || !added_.empty();
   if (changed) {

@@ -22,16 +22,21 @@ class CodeMap {
   Rule rule(const sampling::Registers& registers, const sampling::StackRange& stack);
   record::Id location(uintptr_t address);
 
-  // Forgets one owner's code, or with owner 0 all of the source's. Samples in it must have been named first.
-  void forget(const CodeSource& source, uintptr_t owner);
+  // Samples in the code must have been named first.
+  void forget_owner(uintptr_t owner);
+  // With all stubs, since they may have gone with it.
+  void forget_source(const CodeSource& source);
+  void forget_stubs() { forget_owner(kStubOwner); }
   // Shows the handlers what was learned or forgotten. Returns false if that was nothing.
   bool publish();
   // Changes whenever an address may have come to mean other code.
   uint64_t generation() const { return generation_; }
 
  private:
+  static constexpr uintptr_t kStubOwner = 1;
+
   struct Known {
-    Region region;
+    Region region{.owner = kStubOwner};
     CodeSource* source = nullptr;  // none for a stub
     std::vector<uint32_t> named_offsets;
   };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 #include <span>
+#include <utility>
 
 #include "binary/elf_notes.h"
 #include "binary/files.h"
@@ -63,6 +64,7 @@ void Libraries::Library::read_tables(const dl_phdr_info& info) {
 void Libraries::begin_batch(CodeMap& code) {
   // A small library's tables are copied at once, in case it is gone before its first sample is read.
   constexpr uintptr_t kSmallCodeSize = 128 << 10;
+  const uint64_t changes_before = changes_seen_;
   bool first = true;
   for_each_loaded([&](const dl_phdr_info& info) {
     if (std::exchange(first, false)) {
@@ -81,20 +83,22 @@ void Libraries::begin_batch(CodeMap& code) {
     }
     return false;
   });
+  // Code in a library that came and went unseen has been taken for a stub.
+  if (changes_seen_ != changes_before) code.forget_stubs();
   for (Library& gone : libraries_) {
     if (gone.loaded) continue;
     for (Library& other : libraries_) {
       if (!other.loaded || other.code_end <= gone.code_start || gone.code_end <= other.code_start) continue;
       other.contested = gone.contested = true;
-      code.forget(*this, reinterpret_cast<uintptr_t>(&gone));
+      code.forget_owner(reinterpret_cast<uintptr_t>(&gone));
     }
   }
 }
 
 void Libraries::end_batch(CodeMap& code) {
   libraries_.remove_if([&](Library& library) {
-    library.contested = false;
-    if (!library.loaded) code.forget(*this, reinterpret_cast<uintptr_t>(&library));
+    if (std::exchange(library.contested, false) || !library.loaded)
+      code.forget_owner(reinterpret_cast<uintptr_t>(&library));
     return !library.loaded;
   });
 }
@@ -103,7 +107,9 @@ std::optional<Region> Libraries::find(uintptr_t address) {
   const auto library = std::ranges::find_if(libraries_, [&](const Library& candidate) {
     return address >= candidate.code_start && address < candidate.code_end;
   });
-  if (library == libraries_.end() || library->contested) return std::nullopt;
+  if (library == libraries_.end()) return std::nullopt;
+  Region region{.start = address, .size = 1, .owner = reinterpret_cast<uintptr_t>(&*library)};
+  if (library->contested) return region;
   if (!library->tables_read) {
     for_each_loaded([&](const dl_phdr_info& info) {
       if (info.dlpi_addr == library->bias && library->same_as(Library::from(info)))
@@ -111,7 +117,6 @@ std::optional<Region> Libraries::find(uintptr_t address) {
       return library->tables_read;
     });
   }
-  Region region{.start = address, .size = 1, .owner = reinterpret_cast<uintptr_t>(&*library)};
   try {
     if (auto function = library->tables ? library->tables->compile(address) : std::nullopt) {
       region.start = function->start;
@@ -139,6 +144,7 @@ record::Id Libraries::module_of(Library& library) {
 
 record::Location Libraries::describe(const Region& region, uintptr_t address) {
   auto& library = *reinterpret_cast<Library*>(region.owner);
+  if (library.contested) return {};
   return {.module = module_of(library), .address = address - library.bias};
 }
 

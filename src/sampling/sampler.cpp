@@ -73,7 +73,7 @@ uint64_t weigh_tick(Sampler& sampler, SampledThread& thread) {
   const uint64_t user_ticks = read_clock(user_tick_clock(0));
   const bool in_kernel = user_ticks == thread.user_ticks;
   thread.user_ticks = user_ticks;
-  return thread.weigher.timer_beside_perf(cpu, sampler.tick, in_kernel);
+  return thread.weigher.timer_beside_perf(cpu, sampler.period, sampler.tick, in_kernel);
 }
 
 StackRange stack_at(uintptr_t sp, SampledThread& thread, const ucontext_t& context) {

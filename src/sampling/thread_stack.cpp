@@ -24,7 +24,9 @@ bool readable(uintptr_t address) {
 }
 
 StackRange StackBounds::above(uintptr_t sp) {
-  if (sp >= top_ || sp < floor_) return {};
+  // Probing makes the main thread's stack grow, which must not go on all the way to a coroutine's.
+  constexpr uintptr_t kMaxProbe = 256 << 20;
+  if (sp >= top_ || sp < floor_ || sp + kMaxProbe < verified_) return {};
   while (sp - kRedZone < verified_ && floor_ == 0) {
     if (readable(verified_ - kPageSize)) {
       verified_ -= kPageSize;

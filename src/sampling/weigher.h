@@ -23,11 +23,12 @@ class Weigher {
     return weight;
   }
 
-  // A perf clock sees user mode only, so the timer's samples that found the thread in the kernel count too,
-  // as a tick each. Whatever error is left is spread thinly over later perf samples, favouring no stack.
-  uint64_t timer_beside_perf(uint64_t cpu, uint64_t tick, bool in_kernel) {
-    const uint64_t weight = in_kernel ? tick : 0;
-    paid_ += static_cast<int64_t>(weight);
+  // Beside a perf clock, a tick in user mode is one more sample like its. That clock is blind to the kernel,
+  // so a tick there stands for a whole tick. Any error is spread thinly over later samples, favouring no
+  // stack.
+  uint64_t timer_beside_perf(uint64_t cpu, uint64_t period, uint64_t tick, bool in_kernel) {
+    if (in_kernel) paid_ += static_cast<int64_t>(tick);
+    const uint64_t weight = in_kernel ? tick : perf(period);
     correction_ = (static_cast<int64_t>(cpu) - paid_) / kSpread;
     return weight;
   }

@@ -57,7 +57,7 @@ bool eventually(const std::function<bool()>& condition, Clock::duration patience
 double number_after(const std::string& text, const std::string& label) {
   const size_t at = text.find(label);
   if (at == std::string::npos) throw std::runtime_error("no \"" + label + "\" in:\n" + text);
-  std::string number = text.substr(at + label.size(), 40);
+  std::string number = text.substr(at + label.size(), 120);
   std::erase(number, ',');
   return std::stod(number);
 }
@@ -82,6 +82,7 @@ Child::Child(const Words& command, const Setup& setup) : out_(capture_file()), e
   if (pid_ > 0) return;
 
   setpgid(0, 0);
+  ::signal(SIGINT, SIG_DFL);  // a shell ignores it in a background job
   dup2(their_input.get(), STDIN_FILENO);
   dup2(out_.get(), STDOUT_FILENO);
   dup2(err_.get(), STDERR_FILENO);

@@ -200,6 +200,15 @@ TEST(Refusals, DiagnosticsSwitchedOff) {
   target.finish();
 }
 
+TEST(Refusals, ATemporaryFolderTooLongForASocket) {
+  const Scratch parent;
+  const std::string folder = parent / std::string(120, 'x');
+  fs::create_directory(folder);
+  Running target(scenario(10, "Hazards.Busy 10"), {"TMPDIR=" + folder});
+  expect_refusal(target.try_record(), "a TMPDIR that is short");
+  target.finish();
+}
+
 // These two are told from what the process has mapped, so a file under the right name stands in.
 TEST(Refusals, AnOldRuntimeOrAnotherLibc) {
   for (const auto& [file, message] : {std::pair{"Microsoft.NETCore.App/6.0.36/libold.so", "runs .NET 6.0.36"},

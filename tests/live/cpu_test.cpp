@@ -61,9 +61,9 @@ TEST_P(Cpu, WeightsAddUpToTheCpuTime) {
 }
 
 TEST_P(Cpu, FramelessMethodsProloguesAndStubsKeepTheirCallers) {
-  for (const char* tiering : {"DOTNET_TieredCompilation=0", "DOTNET_TieredCompilation=1"}) {
+  for (const char* setting : {"DOTNET_TieredCompilation=0", "DOTNET_EnableWriteXorExecute=0"}) {
     const Stacks stacks =
-        run_scenario("Chains.Managed 1200", {"--rate", "5000"}, {{tiering, "DOTNET_TieredPGO=0"}})
+        run_scenario("Chains.Managed 1200", {"--rate", "5000"}, {{setting, "DOTNET_TieredPGO=0"}})
             .stacks({"--thread", "worker"});
     const std::string chain =
         ";Chains.Drive;Chains.Resizing;Chains.Dispatch;Chains.Stepper<T>.Step;Chains.Frameless;Chains.Leaf;";

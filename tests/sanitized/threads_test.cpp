@@ -95,7 +95,8 @@ TEST(CodeMap, HandlersSeeTheRightRuleOrNoneWhileCodeComesAndGoes) {
   std::mt19937_64 random(9);
   for (int round = 0; round < 1500; ++round) {
     for (int i = 0; i < 10; ++i) code.location(some_address(random));
-    if (round % 5 == 0) code.forget(functions, round % 200 == 0 ? 0 : some_address(random) / 256);
+    if (round % 5 == 0) code.forget_owner(some_address(random) / 256);
+    if (round % 200 == 0) code.forget_source(functions);
     code.publish();
   }
   handlers.clear();

@@ -118,8 +118,12 @@ TEST(Weigher, PerfSamplesAndKernelTicksAddUpToTheClock) {
   uint64_t kernel = 0;
   constexpr uint64_t kSteps = 400'000;
   for (uint64_t step = 1; step <= kSteps; ++step) {
-    if (random() % 100 >= 30) user += weigher.perf(kPeriod);
-    if (step % 4 == 0) kernel += weigher.timer_beside_perf(step * kPeriod, kTick, random() % 100 < 30);
+    const bool in_kernel = random() % 100 < 30;
+    if (step % 4 == 0) {
+      (in_kernel ? kernel : user) += weigher.timer_beside_perf(step * kPeriod, kPeriod, kTick, in_kernel);
+    } else if (!in_kernel) {
+      user += weigher.perf(kPeriod);
+    }
   }
   EXPECT_NEAR(static_cast<double>(user + kernel) / (kSteps * kPeriod), 1, 0.001);
   EXPECT_NEAR(static_cast<double>(kernel) / (kSteps * kPeriod), 0.3, 0.005);
