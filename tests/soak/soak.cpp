@@ -106,12 +106,11 @@ int main(int argc, char** argv) try {
   using namespace sonde::harness;
   const auto argument = [&](int index, int usual) { return index < argc ? std::stoi(argv[index]) : usual; };
   const auto show = [](const std::string& result) { fmt::print("ok: {}\n", result), std::fflush(stdout); };
-  // Side by side, so that each is the others' noisy neighbour.
-  auto stressing = std::async(std::launch::async, stress, argument(3, 10));
+  // Side by side, so that each is the other's noisy neighbour.
   auto attaching = std::async(std::launch::async, attaches, argument(2, 1000));
   show(launches(argument(1, 1000)));
   show(attaching.get());
-  show(stressing.get());
+  show(stress(argument(3, 10)));
 } catch (const std::exception& error) {
   fmt::print(stderr, "FAILED: {}\n", error.what());
   return 1;
