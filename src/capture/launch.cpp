@@ -135,7 +135,7 @@ int LaunchedCommand::wait() {
 bool may_join_launch(const ucred& peer) {
   if (peer.uid == geteuid()) return true;
   for (std::string pid = std::to_string(peer.pid); !pid.empty() && pid != "0";) {
-    pid = status_field(read_file("/proc/" + pid + "/status").value_or(""), "PPid");
+    pid = status_field(read_file(fmt::format("/proc/{}/status", pid)).value_or(""), "PPid");
     if (pid == std::to_string(getpid())) return true;
   }
   return false;

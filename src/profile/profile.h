@@ -41,7 +41,7 @@ struct Profile {
     Tier tier = Tier::none;
     bool inlined = false;
     bool state_machine = false;
-    auto operator<=>(const Frame&) const = default;
+    auto operator<=>(const Frame&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
   };
   // A caller comes before its callees.
   struct Stack {

@@ -81,6 +81,7 @@ TEST(CodeMap, HandlersSeeTheRightRuleOrNoneWhileCodeComesAndGoes) {
 
   std::atomic<uint64_t> hits = 0;
   std::vector<std::jthread> handlers;
+  handlers.reserve(4);
   for (int seed = 0; seed < 4; ++seed) {
     handlers.emplace_back([&, seed](const std::stop_token& stop) {
       for (std::mt19937_64 random(seed); !stop.stop_requested();) {

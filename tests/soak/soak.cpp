@@ -64,7 +64,7 @@ std::string attaches(int count) {
   }
   const Holdings last = settled(program.pid());
   require_clean_end(program.wait());
-  const std::string result = fmt::format(
+  std::string result = fmt::format(
       "{} attaches to one process. After the first tenth and at the end: {} and {} kB, {} and {} threads, {} "
       "and {} descriptors, {} and {} timers",
       count, warm.private_kilobytes, last.private_kilobytes, warm.threads, last.threads, warm.descriptors,
@@ -92,7 +92,7 @@ std::string stress(int minutes) {
   require_clean_end(program.wait());
   require(sonde->wait().status == 0, sonde->err());
   const std::string info = recorded.read("info");
-  const std::string result =
+  std::string result =
       fmt::format("{} minutes of mixed stress at 10 kHz: {:.0f} samples, {:.0f} lost. MB added, by tenths:{}",
                   minutes, number_after(info, "cpu "), number_after(info, "lost "), readings);
   require(kilobytes[9] < kilobytes[4] + 4000, result);

@@ -17,7 +17,7 @@ std::string find_pdb(const std::string& assembly, const std::string& as_built) {
   char program[PATH_MAX];
   const std::string home =
       exists(assembly) || realpath("/proc/self/exe", program) == nullptr ? assembly : program;
-  const std::string beside =
+  std::string beside =
       home.substr(0, home.rfind('/') + 1) + as_built.substr(as_built.find_last_of("/\\") + 1);
   if (exists(beside)) return beside;
   return exists(as_built) ? as_built : "";
