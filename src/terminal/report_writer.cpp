@@ -62,7 +62,8 @@ std::vector<std::string> read_lines(const fs::path& path) {
   if (utf8::starts_with_bom(text)) text.erase(0, 3);
   std::vector<std::string> lines;
   std::istringstream in(text);
-  for (std::string line; std::getline(in, line);) {
+  const char line_end = text.find('\n') == std::string::npos ? '\r' : '\n';
+  for (std::string line; std::getline(in, line, line_end);) {
     if (line.ends_with('\r')) line.pop_back();
     for (size_t tab = line.find('\t'); tab != std::string::npos; tab = line.find('\t', tab))
       line.replace(tab, 1, "    ");
@@ -129,6 +130,7 @@ std::string ReportWriter::source(const Cost& function, const std::vector<Cost>& 
     const std::vector<std::string> code = path ? read_lines(*path) : std::vector<std::string>();
     text += path ? printable(path->string())
                  : profile.files[file] + " was not found; name its folder with --source-root.";
+    if (path && code.size() < costs.rbegin()->first) text += " is shorter than the file that was compiled.";
     text += fmt::format("\n{:>7} {:>7} {:>6}\n", "self", "total", "line");
     std::set<uint32_t> numbers;
     for (const auto& [line, cost] : costs) {

@@ -120,6 +120,9 @@ TEST(Reading, SourceIsFoundUnderAnotherRootHoweverItWasSaved) {
   write_file(windows / "Primes.cs", windows_lines);
   EXPECT_THAT(source(plain.path()), ContainsRegex("% +20 +line 20\n"));
   EXPECT_EQ(source(windows.path()), source(plain.path()));
+  std::ranges::replace(lines, '\n', '\r');
+  write_file(windows / "Primes.cs", lines);
+  EXPECT_EQ(source(windows.path()), source(plain.path()));
 }
 
 TEST(Export, FlameGraphReadsEveryLine) {
