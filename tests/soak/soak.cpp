@@ -75,26 +75,29 @@ std::string attaches(int count) {
   return result;
 }
 
+// The runtime itself grows under this load, so the agent's memory is held against a twin that is not
+// profiled.
 std::string stress(int minutes) {
-  Child program(scenario(10, "Hazards.Everything 10"), {{"WAIT_FOR_ATTACH=1", "DOTNET_RichDebugInfo=1"}});
-  program.await_text("ready\n");
-  std::this_thread::sleep_for(10s);
-  const long before = settled(program.pid()).private_kilobytes;
+  const Setup setup{{"WAIT_FOR_ATTACH=1", "DOTNET_RichDebugInfo=1"}};
+  Child program(scenario(10, "Hazards.Everything 10"), setup);
+  Child twin(scenario(10, "Hazards.Everything 10"), setup);
+  for (const Child* child : {&program, &twin}) child->await_text("ready\n");
   const Recorded recorded;
   const auto sonde = attach(program.pid(), recorded.path, kFierce);
   std::vector<long> kilobytes;
   std::string readings;
   for (int tenth = 0; tenth < 10; ++tenth) {
-    std::this_thread::sleep_for(minutes * 6s - 1s);
-    kilobytes.push_back(settled(program.pid()).private_kilobytes);
-    readings += fmt::format(" {:.1f}", static_cast<double>(kilobytes.back() - before) / 1000);
+    std::this_thread::sleep_for(minutes * 6s - 2s);
+    kilobytes.push_back(settled(program.pid()).private_kilobytes - settled(twin.pid()).private_kilobytes);
+    readings += fmt::format(" {:.1f}", static_cast<double>(kilobytes.back()) / 1000);
   }
   require_clean_end(program.wait());
   require(sonde->wait().status == 0, sonde->err());
   const std::string info = recorded.read("info");
-  std::string result =
-      fmt::format("{} minutes of mixed stress at 10 kHz: {:.0f} samples, {:.0f} lost. MB added, by tenths:{}",
-                  minutes, number_after(info, "cpu "), number_after(info, "lost "), readings);
+  std::string result = fmt::format(
+      "{} minutes of mixed stress at 10 kHz: {:.0f} samples, {:.0f} lost. MB more than its twin, by "
+      "tenths:{}",
+      minutes, number_after(info, "cpu "), number_after(info, "lost "), readings);
   require(kilobytes[9] < kilobytes[4] + 4000, result);
   return result;
 }
