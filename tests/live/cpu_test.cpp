@@ -23,11 +23,14 @@ void expect_sixty_forty(const Stacks& stacks) {
 double percent_on_chain(const Stacks& stacks, const std::string& entry,
                         const std::vector<std::string>& chains) {
   double right = 0;
+  double all = 0;
   for (const auto& [stack, weight] : stacks.all()) {
+    const bool whole = !stack.starts_with(";[truncated]") && stack.find("[unknown]") == std::string::npos;
+    // The thread's start and end have no known chain to be held against.
+    if (whole && !testing::Value(stack, ContainsRegex("Chains\\.|Work\\.Loop|sandwich|\\[stub"))) continue;
+    all += weight;
     const size_t start = stack.find(entry);
-    if (start == std::string::npos || stack.starts_with(";[truncated]") ||
-        stack.find("[unknown]") != std::string::npos)
-      continue;
+    if (start == std::string::npos || !whole) continue;
     std::string rest = stack.substr(start + entry.size() - 1);
     for (const char* helper :
          {";[stub];", ";[libcoreclr.so];", ";Work.CpuMilliseconds;", ";System.Runtime."}) {
@@ -36,7 +39,7 @@ double percent_on_chain(const Stacks& stacks, const std::string& entry,
     if (std::ranges::any_of(chains, [&](const std::string& chain) { return chain.starts_with(rest); }))
       right += weight;
   }
-  return 100 * right / stacks.weight();
+  return 100 * right / all;
 }
 
 bool perf_is_allowed() {

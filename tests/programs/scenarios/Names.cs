@@ -9,7 +9,7 @@ namespace Scenarios;
 // Every method here burns CPU under a name that the compiler or the runtime spells differently from the source.
 static class Names
 {
-    static void Burn() => Work.Burn(30);
+    static void Burn() => Work.Burn(60);
 
     sealed class Box<T>
     {
@@ -103,21 +103,21 @@ static class Awaits
 {
     public static async Task FetchAsync(int id)
     {
-        Work.Burn(30);
+        Work.Burn(60);
         await Task.Delay(1);
-        Work.Burn(30);
+        Work.Burn(60);
     }
 
     public static async Task FetchAsync(string key)
     {
         await Task.Delay(1);
-        Work.Burn(30);
+        Work.Burn(60);
     }
 
     public static async Task ConvertAsync<T>(T value)
     {
         await Task.Delay(1);
-        Work.Burn(30);
+        Work.Burn(60);
     }
 }
 
