@@ -57,7 +57,7 @@ list(REMOVE_ITEM base_sources ${stored_recording_source})
 add_library(sonde_base STATIC ${base_sources})
 target_link_libraries(sonde_base PUBLIC sonde_sampling)
 
-sources_in(agent_sources src/agent src/runtimes/*)
+sources_in(agent_sources src/agent src/agent/* src/runtimes/*)
 add_library(sonde_agent_objects OBJECT ${agent_sources})
 add_library(sonde_agent SHARED $<TARGET_OBJECTS:sonde_agent_objects>)
 set(agent_exports ${PROJECT_SOURCE_DIR}/src/agent/exports.map)
@@ -67,7 +67,7 @@ target_link_libraries(sonde_agent PRIVATE sonde_base)
 target_link_options(sonde_agent PRIVATE -static-libstdc++ -static-libgcc -Wl,--version-script=${agent_exports}
                     -Wl,--exclude-libs,ALL,--build-id,-z,defs,-z,now,-z,nodelete)
 
-sources_in(tool_sources src/symbols src/profile src/formats src/terminal src/capture)
+sources_in(tool_sources src/symbols src/heap src/profile src/formats src/terminal src/capture)
 add_library(sonde_tool STATIC ${tool_sources} ${stored_recording_source})
 target_link_libraries(sonde_tool PUBLIC sonde_base fmt::fmt PkgConfig::READERS)
 

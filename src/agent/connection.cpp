@@ -48,12 +48,17 @@ bool Connection::flush() {
   return send_some() && recv(socket_.get(), &ignored, 1, 0) < 0 && errno == EAGAIN;
 }
 
+bool Connection::send_all(int patience_milliseconds) {
+  pollfd writable{socket_.get(), POLLOUT, 0};
+  while (send_some() && !unsent_.empty() && poll(&writable, 1, patience_milliseconds) > 0) {
+  }
+  return unsent_.empty();
+}
+
 void Connection::close() {
   // The program's exit waits for this, so a reader that has stalled is given up on.
   constexpr int kPatienceMilliseconds = 200;
-  pollfd writable{socket_.get(), POLLOUT, 0};
-  while (send_some() && !unsent_.empty() && poll(&writable, 1, kPatienceMilliseconds) > 0) {
-  }
+  send_all(kPatienceMilliseconds);
   shutdown(socket_.get(), SHUT_RDWR);  // a forked child may hold a copy of the descriptor
   socket_ = Descriptor();
 }

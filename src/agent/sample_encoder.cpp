@@ -11,15 +11,6 @@ using sampling::WalkEnd;
 // Past this the stacks are forgotten and written again as they recur, which holds the table to 1.5 MB.
 constexpr size_t kMaxNodes = 50'000;
 
-// Calls `write(first index, part)` for parts that a list can hold.
-template <class T, class Write>
-void in_parts(const std::vector<T>& items, Write write) {
-  for (size_t first = 0; first < items.size(); first += record::kMaxListLength) {
-    const T* part = items.data() + first;
-    write(first, std::vector<T>(part, part + std::min(record::kMaxListLength, items.size() - first)));
-  }
-}
-
 }  // namespace
 
 record::Id SampleEncoder::node(record::Id parent, record::Id location) {
@@ -31,68 +22,102 @@ record::Id SampleEncoder::node(record::Id parent, record::Id location) {
   return entry->second;
 }
 
-record::Id SampleEncoder::stack_of(record::Id thread, size_t frame_count, bool whole) {
+record::Id SampleEncoder::path_of(record::Id thread, std::span<const uint64_t> frames, bool whole) {
   if (nodes_.size() > kMaxNodes) nodes_.clear();
   Path& path = paths_[thread % paths_.size()];
   if (!whole || std::exchange(path.generation, code_.generation()) != code_.generation()) path.steps.clear();
   size_t shared = 0;
-  while (shared < std::min(path.steps.size(), frame_count) &&
-         path.steps[shared].first == frames_[frame_count - 1 - shared])
+  while (shared < std::min(path.steps.size(), frames.size()) &&
+         path.steps[shared].first == frames.rbegin()[shared])
     ++shared;
   path.steps.resize(shared);
-  record::Id stack = whole ? 0 : node(0, definitions_.label("[truncated]"));
+  record::Id stack = whole ? 0 : labelled("[truncated]");
   if (shared != 0) stack = path.steps.back().second;
-  for (size_t left = frame_count - shared; left-- > 0;) {
-    stack = node(stack, code_.location(frames_[left]));
-    if (whole) path.steps.emplace_back(frames_[left], stack);
+  for (size_t left = frames.size() - shared; left-- > 0;) {
+    stack = node(stack, code_.location(frames[left]));
+    if (whole) path.steps.emplace_back(frames[left], stack);
   }
   return stack;
 }
 
-uint64_t SampleEncoder::microseconds(uint64_t nanoseconds) {
-  nanoseconds += leftover_nanoseconds_;
-  leftover_nanoseconds_ = nanoseconds % 1000;
-  return nanoseconds / 1000;
+record::Id SampleEncoder::type_location(uintptr_t type) {
+  record::Id& location = type_locations_[type];
+  if (location == 0) location = definitions_.label(runtime_.type_name(type));
+  return location;
 }
 
-void SampleEncoder::add(const sampling::RawSample& raw) {
+record::Id SampleEncoder::owner_label(uint64_t owner) {
+  if (owner_labels_.size() > kMaxNodes) owner_labels_.clear();
+  record::Id& labels = owner_labels_[owner];
+  if (labels == 0)
+    labels = definitions_.add(record::LabelSet{.labels = {{record::kLockOwnerLabel, std::to_string(owner)}}});
+  return labels;
+}
+
+record::Id SampleEncoder::stack_of(const sampling::Occurrence& what, std::span<const uint64_t> frames,
+                                   bool whole) {
+  if (what.event != Event::cpu && what.event != Event::wall) {
+    for (; !frames.empty(); frames = frames.subspan(1)) {
+      const Region* function = code_.function_at(frames.front(), runtime_);
+      if (function != nullptr && !runtime_.raises_events(*function)) break;
+    }
+  }
+  const record::Id stack =
+      frames.empty() && whole ? labelled("[native code]") : path_of(what.thread, frames, whole);
+  const bool has_type = what.event == Event::alloc || what.event == Event::exception;
+  return has_type ? node(stack, type_location(what.subject)) : stack;
+}
+
+record::Id SampleEncoder::stack_of(const sampling::RawSample& raw) {
+  if (raw.end != WalkEnd::needs_rule)
+    return stack_of(raw.what, {raw.frames(), raw.frame_count}, raw.end == WalkEnd::root);
   size_t count = raw.frame_count;
   std::copy_n(raw.frames(), count, frames_.begin());
-  WalkEnd end = raw.end;
-  if (end == WalkEnd::needs_rule) {
-    const auto& suspended = raw.suspended();
-    const sampling::StackRange stack{suspended.low, suspended.high,
-                                     reinterpret_cast<const char*>(&suspended + 1)};
-    sampling::Registers registers = suspended.registers;
-    const auto find_rule = [&](const sampling::Registers& at) { return code_.rule(at, stack); };
-    end = sampling::walk(registers, stack, find_rule, frames_.data(), count);
+  const auto& suspended = raw.suspended();
+  const sampling::StackRange stack{suspended.low, suspended.high,
+                                   reinterpret_cast<const char*>(&suspended + 1)};
+  sampling::Registers registers = suspended.registers;
+  const auto find_rule = [&](const sampling::Registers& at) { return code_.rule(at, stack); };
+  const WalkEnd end = sampling::walk(registers, stack, find_rule, frames_.data(), count);
+  return stack_of(raw.what, {frames_.data(), count}, end == WalkEnd::root);
+}
+
+void SampleEncoder::add(const sampling::Occurrence& what, record::Id stack) {
+  Batch& batch = batches_[static_cast<size_t>(what.event)];
+  uint64_t weight = what.weight;
+  if (weighs_time(what.event)) {
+    weight += batch.leftover_nanoseconds;
+    batch.leftover_nanoseconds = weight % 1000;
+    weight /= 1000;
   }
-  const record::Id stack = stack_of(raw.thread, count, end == WalkEnd::root);
-  const record::Time time = (std::max(raw.time, origin_) - origin_) / 1000;
-  samples_.push_back({time, raw.thread, stack, microseconds(raw.weight), raw.state});
+  const record::Id labels = what.event == Event::lock && what.subject != 0 ? owner_label(what.subject) : 0;
+  batch.samples.push_back({clock_.at(what.time), what.thread, stack, weight, what.state, labels, what.count});
 }
 
-void SampleEncoder::add_labelled(record::Id thread, const std::string& label, uint64_t nanoseconds) {
-  samples_.push_back({0, thread, node(0, definitions_.label(label)), microseconds(nanoseconds)});
-}
-
-void SampleEncoder::write_batch(const Definitions::Write& write) {
+void SampleEncoder::write_stacks() {
   const auto first_id = static_cast<record::Id>(next_node_ - new_nodes_.size());
-  in_parts(new_nodes_, [&](size_t first, std::vector<record::StackNode> part) {
-    write(record::Stacks{static_cast<record::Id>(first_id + first), std::move(part)});
-  });
-  std::ranges::sort(samples_, {}, &record::Sample::time_delta);
-  in_parts(samples_, [&](size_t, std::vector<record::Sample> part) {
-    const record::Time start = part.front().time_delta;
-    record::Time previous = start;
-    for (auto& sample : part) {
-      sample.time_delta -= previous;
-      previous += sample.time_delta;
-    }
-    write(record::Samples{Event::cpu, start, std::move(part)});
+  record::in_parts(new_nodes_, [&](size_t first, std::vector<record::StackNode> part) {
+    definitions_.write(record::Stacks{static_cast<record::Id>(first_id + first), std::move(part)});
   });
   new_nodes_.clear();
-  samples_.clear();
+}
+
+void SampleEncoder::write_batch() {
+  write_stacks();
+  for (size_t event = 0; event < kEventCount; ++event) {
+    std::vector<record::Sample>& samples = batches_[event].samples;
+    std::ranges::sort(samples, {}, &record::Sample::time_delta);
+    record::in_parts(samples, [&](size_t, std::vector<record::Sample> part) {
+      const record::Time start = part.front().time_delta;
+      record::Time previous = start;
+      for (auto& sample : part) {
+        sample.time_delta -= previous;
+        previous += sample.time_delta;
+      }
+      definitions_.write(record::Samples{static_cast<Event>(event), start, std::move(part)});
+    });
+    samples.clear();
+  }
 }
 
 }  // namespace sonde

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "agent/runtime.h"
+#include "agent/session_clock.h"
 #include "binary/number_map.h"
 #include "code/code_map.h"
 #include "sampling/segments.h"
@@ -11,13 +13,22 @@ namespace sonde {
 // Turns raw samples into records: finishes their walks, names their addresses and shares their stacks.
 class SampleEncoder {
  public:
-  SampleEncoder(CodeMap& code, Definitions& definitions, uint64_t origin)
-      : code_(code), definitions_(definitions), origin_(origin) {}
+  SampleEncoder(CodeMap& code, Runtime& runtime, Definitions& definitions, SessionClock clock)
+      : code_(code), runtime_(runtime), definitions_(definitions), clock_(clock) {}
 
-  void add(const sampling::RawSample& raw);
-  // Time that a thread used where no stack could be taken.
-  void add_labelled(record::Id thread, const std::string& label, uint64_t nanoseconds);
-  void write_batch(const Definitions::Write& write);
+  record::Id stack_of(const sampling::RawSample& raw);
+  // Frames are leaf first. For the runtime's events, the frames in which it reported them are left off, and
+  // the type that was allocated or thrown is the leaf.
+  record::Id stack_of(const sampling::Occurrence& what, std::span<const uint64_t> frames, bool whole);
+  // A stack that only says what it is, such as "[start-up]".
+  record::Id labelled(const std::string& label) { return node(0, definitions_.label(label)); }
+
+  void add(const sampling::Occurrence& what, record::Id stack);
+  // Ahead of any other record that refers to them.
+  void write_stacks();
+  void write_batch();
+  // Call when types unload, since their ids will be used again.
+  void forget_types() { type_locations_.clear(); }
 
  private:
   // A thread's last whole stack, root first. Most of it is usually the next one's too.
@@ -25,20 +36,27 @@ class SampleEncoder {
     uint64_t generation = 0;
     std::vector<std::pair<uint64_t, record::Id>> steps;
   };
+  struct Batch {
+    std::vector<record::Sample> samples;  // with whole times, until they are written
+    uint64_t leftover_nanoseconds = 0;
+  };
 
-  record::Id stack_of(record::Id thread, size_t frame_count, bool whole);
+  record::Id path_of(record::Id thread, std::span<const uint64_t> frames, bool whole);
   record::Id node(record::Id parent, record::Id location);
-  uint64_t microseconds(uint64_t nanoseconds);
+  record::Id type_location(uintptr_t type);
+  record::Id owner_label(uint64_t owner);
 
   CodeMap& code_;
+  Runtime& runtime_;
   Definitions& definitions_;
-  const uint64_t origin_;
+  const SessionClock clock_;
   NumberMap<record::Id> nodes_;
+  NumberMap<record::Id> type_locations_;
+  NumberMap<record::Id> owner_labels_;
   std::array<Path, 16> paths_;
   record::Id next_node_ = 1;
-  uint64_t leftover_nanoseconds_ = 0;
   std::vector<record::StackNode> new_nodes_;
-  std::vector<record::Sample> samples_;  // with whole times, until they are written
+  std::array<Batch, kEventCount> batches_;
   std::vector<uint64_t> frames_ = std::vector<uint64_t>(sampling::kMaxFrames);
 };
 

@@ -16,7 +16,6 @@ namespace {
 using namespace std::chrono_literals;
 using sampling::read_clock;
 
-constexpr uint64_t kSecond = 1'000'000'000;
 // The writer wakes often while the program is meeting new code or starting threads, and seldom after that.
 constexpr uint64_t kShortestNap = kSecond / 50;
 constexpr uint64_t kLongestNap = kSecond / 10;
@@ -54,6 +53,13 @@ uint64_t tick_length() {
   return resolution.tv_nsec;
 }
 
+SessionRequest within_reach(SessionRequest request, const Runtime::Facts& facts) {
+  request.events &= facts.events;
+  if (request.sampler == SamplerKind::suspend && !facts.can_suspend)
+    request.events &= ~(bit(Event::cpu) | bit(Event::wall));
+  return request;
+}
+
 }  // namespace
 
 std::shared_ptr<Session> Session::open(const SessionRequest& request, std::shared_ptr<Runtime> runtime,
@@ -74,96 +80,157 @@ std::shared_ptr<Session> Session::current() {
 Session::Session(const SessionRequest& request, std::shared_ptr<Runtime> runtime, bool attached)
     : runtime_(std::move(runtime)),
       facts_(runtime_->facts()),
+      request_(within_reach(request, facts_)),
       attached_(attached),
-      origin_(read_clock(CLOCK_MONOTONIC)),
       cpu_before_(attached ? read_clock(CLOCK_PROCESS_CPUTIME_ID) : 0),
       sampler_(segment_memory_.as<char>(),
                {thread_memory_.as<sampling::SampledThread>(), ThreadTable::kMaxThreads},
                kSecond / request.rate, tick_length()),
-      threads_(sampler_, origin_, facts_.greeting_signal),
+      threads_(sampler_, clock_,
+               {.greeting_signal = facts_.greeting_signal,
+                .timers = uses_signals(),
+                .arrivals = request_.has(Event::wall) || (request_.samples_time() && !uses_signals())}),
       connection_(request.socket),
       libraries_(definitions_, [this](const std::string& name) { return runtime_->classify_library(name); }),
       code_({&libraries_, runtime_.get()}, sampler_.rules, definitions_),
-      encoder_(code_, definitions_, origin_) {
-  sampler_.signal = claim_sample_signal();
-  if (facts_.greeting_signal != 0) share_greeting_signal(facts_.greeting_signal);
+      encoder_(code_, *runtime_, definitions_, clock_),
+      events_(sampler_, threads_, *runtime_, encoder_, clock_, request_.events) {
+  if (uses_signals()) {
+    sampler_.signal = claim_sample_signal();
+    if (facts_.greeting_signal != 0) share_greeting_signal(facts_.greeting_signal);
+  }
   write(record::Process{.pid = static_cast<uint32_t>(getpid()),
                         .parent_pid = static_cast<uint32_t>(getppid()),
                         .name = program_name(read_file("/proc/self/cmdline").value_or("")),
                         .runtime = facts_.name,
-                        .start_time = read_clock(CLOCK_REALTIME) / 1000,
+                        .start_time = read_clock(CLOCK_REALTIME) / 1000 - clock_.now(),
                         .rate = request.rate,
-                        .events = 1U << static_cast<int>(Event::cpu),
+                        .events = request.heap_snapshot ? bit(Event::heap) : request_.events,
                         .attached = attached,
-                        .inlining_known = facts_.inlining_known});
+                        .inlining_known = facts_.inlining_known,
+                        .at_safe_points = request_.samples_time() && !uses_signals()});
+  for (size_t event = 0; event < kEventCount && !request.events_optional; ++event) {
+    if (((request.events & ~request_.events) >> event & 1) == 0) continue;
+    definitions_.notice(facts_.name + " cannot record " + std::string(kEventNames[event]) +
+                        ((facts_.events >> event & 1) != 0 ? " with --sampler suspend." : "."));
+  }
   connection_.flush();
 }
-
-record::Time Session::now() const { return (read_clock(CLOCK_MONOTONIC) - origin_) / 1000; }
 
 void Session::write(const record::Record& record) {
   const std::lock_guard lock(output_mutex_);
   connection_.write(record);
 }
 
-void Session::add_marker(record::Marker marker) { write(std::move(marker)); }
+bool Session::write_and_wait(const record::Record& record) {
+  constexpr int kPatienceMilliseconds = 2000;
+  const std::lock_guard lock(output_mutex_);
+  connection_.write(record);
+  return connection_.send_all(kPatienceMilliseconds);
+}
 
 void Session::start() {
-  // The writer inherits a full mask, so that it takes none of the program's signals.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &previous);
   try {
     sampling::activate(sampler_);
     for (const auto& earlier : threads_.enroll_existing()) {
-      if (!attached_ && earlier.cpu >= 1000) encoder_.add_labelled(earlier.thread, "[start-up]", earlier.cpu);
+      if (!attached_ && earlier.cpu >= 1000 && request_.has(Event::cpu))
+        encoder_.add({.weight = earlier.cpu, .thread = earlier.thread}, encoder_.labelled("[start-up]"));
     }
-    current_slot().writer = std::thread([self = shared_from_this()] { self->run(); });
+    events_.activate();
+    current_slot().writer = start_agent_thread([self = shared_from_this()] { self->run(); });
   } catch (const std::exception&) {
     wind_down(false);
   }
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
+void Session::stop() {
+  stopping_ = true;
+  sampler_.wake_writer();
 }
 
 void Session::finish() {
-  stopping_ = true;
-  sampler_.wake_writer();
+  exiting_ = true;
+  stop();
   std::unique_lock lock(code_mutex_);
   progress_.wait_for(lock, 2s, [this] { return finished_; });
 }
 
 void Session::before_unload(uintptr_t owner, const std::function<void()>& forget_more) {
   std::unique_lock lock(code_mutex_);
-  if (sampler_.segments.has_samples()) {
+  // Types go with a module, and events that have no sample yet may refer to them.
+  if (owner == 0 || sampler_.segments.has_samples()) {
     sampler_.wake_writer();
-    progress_.wait_for(lock, 1s, [this, drains = drains_] { return drains_ != drains || finished_; });
+    progress_.wait_for(lock, 1s, [this, batches = batches_] { return batches_ != batches || finished_; });
   }
   owner != 0 ? code_.forget_owner(owner) : code_.forget_source(*runtime_);
+  if (owner == 0) encoder_.forget_types();
   code_.publish();
   forget_more();
 }
 
+void Session::add(const sampling::RawSample& sample) {
+  const sampling::Occurrence& what = sample.what;
+  if (what.event == Event::wall) {
+    if (what.count == 0) return wall_times_.end(what.thread, what.time);
+    return wall_times_.observe(what.thread, what.time, what.state,
+                               what.state == ThreadState::running ? 0 : encoder_.stack_of(sample));
+  }
+  const record::Id stack = encoder_.stack_of(sample);
+  if (what.event != Event::cpu) return events_.add(what, stack);
+  if (request_.has(Event::cpu)) encoder_.add(what, stack);
+  wall_times_.add_cpu_sample(what, stack);
+}
+
+void Session::take_wall_round() {
+  const uint64_t time = monotonic_now();
+  for (const ThreadWatch::Change& change : watch_->poll()) {
+    if (change.cpu == 0) {
+      wall_times_.end(change.thread, time);
+      continue;
+    }
+    const auto stack =
+        change.running() ? std::nullopt : walker_->walk(change.os_id, change.cpu, change.position);
+    if (stack && change.position.sp == 0 && !std::exchange(positions_unknown_, true)) {
+      definitions_.notice(
+          "The kernel does not say where this process's threads are blocked; for their stacks, use --sampler "
+          "suspend.");
+    }
+    wall_times_.observe(
+        change.thread, time, stack ? change.position.state : ThreadState::running,
+        stack ? encoder_.stack_of({.thread = change.thread}, stack->frames, stack->whole) : 0);
+  }
+}
+
 // Returns true when it met new code.
-bool Session::drain() {
+bool Session::drain(Drain depth) {
   const bool reader_slow = locked(output_mutex_, [this] { return connection_.backlog() > kSlowBacklog; });
   const std::lock_guard lock(code_mutex_);
+  if (depth != Drain::samples) events_.begin_batch();
   sampling::Segment* taken[sampling::SegmentPool::kCount];
   const auto segments = sampler_.segments.take_written(taken);
   uint64_t skipped = 0;
   libraries_.begin_batch(code_);
   for (sampling::Segment* segment : segments) {
     segment->for_each(
-        [&](const sampling::RawSample& sample) { reader_slow ? void(++skipped) : encoder_.add(sample); });
+        [&](const sampling::RawSample& sample) { reader_slow ? void(++skipped) : add(sample); });
     sampler_.segments.hand_back(*segment);
   }
-  libraries_.end_batch(code_);
-  encoder_.write_batch(write_);
   if (skipped != 0) write(record::Loss{LossCause::reader_slow, skipped});
-  if (const uint64_t dropped = sampler_.dropped.exchange(0))
-    write(record::Loss{LossCause::buffers_full, dropped});
-  ++drains_;
-  progress_.notify_all();
+  if (depth == Drain::samples) {
+    take_wall_round();
+  } else {
+    if (depth >= Drain::thorough) wall_times_.flush(depth == Drain::last);
+    if (depth >= Drain::thorough && walker_ && request_.has(Event::lock))
+      events_.add_open_waits(*walker_, depth == Drain::last);
+    events_.end_batch(definitions_, depth == Drain::last);
+    runtime_->end_batch(*this, definitions_);
+    encoder_.write_batch();
+    if (const uint64_t dropped = sampler_.dropped.exchange(0))
+      write(record::Loss{LossCause::buffers_full, dropped});
+    ++batches_;
+    progress_.notify_all();
+  }
+  libraries_.end_batch(code_);
   return code_.publish();
 }
 
@@ -175,7 +242,7 @@ void Session::keep_signal() {
 }
 
 void Session::write_progress(bool finished) {
-  write(record::Progress{.time = now(),
+  write(record::Progress{.time = clock_.now(),
                          .process_cpu = (read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_before_) / 1000,
                          .agent_cpu = read_clock(CLOCK_THREAD_CPUTIME_ID) / 1000,
                          .handler_calls = sampler_.handler_calls,
@@ -185,17 +252,31 @@ void Session::write_progress(bool finished) {
 
 void Session::sample_until_told() {
   uint64_t nap = kShortestNap;
-  uint64_t next_review = origin_ + kSecond;
+  uint64_t next_batch = monotonic_now() + nap;
+  uint64_t next_round = watch_ ? 0 : UINT64_MAX;
+  uint64_t next_review = clock_.origin + kSecond;
+  bool met_code = false;
   for (uint32_t wakes = 0; !stopping_;) {
-    const timespec timeout{0, static_cast<long>(nap)};
-    syscall(SYS_futex, &sampler_.wake_count, FUTEX_WAIT_PRIVATE, wakes, &timeout);
+    const uint64_t due = std::min(next_batch, next_round);
+    const timespec deadline{static_cast<time_t>(due / kSecond), static_cast<long>(due % kSecond)};
+    syscall(SYS_futex, &sampler_.wake_count, FUTEX_WAIT_BITSET_PRIVATE, wakes, &deadline, nullptr,
+            FUTEX_BITSET_MATCH_ANY);
+    const bool woken = wakes != sampler_.wake_count;
     wakes = sampler_.wake_count;
-    keep_signal();
-    const bool met_code = drain();
-    const uint64_t time = read_clock(CLOCK_MONOTONIC);
+    const uint64_t time = monotonic_now();
+    if (time >= next_round) {
+      met_code |= drain(Drain::samples);
+      next_round = watch_->finish_round();
+    }
+    // A batch that is nearly due shares the round's wake-up.
+    if (!woken && time + nap / 4 < next_batch) continue;
+    if (uses_signals()) keep_signal();
     const bool thorough = time >= next_review;
+    met_code |= drain(thorough ? Drain::thorough : Drain::batch);
     const bool met_threads = threads_.update(thorough, write_);
-    nap = met_threads ? kShortestNap : std::min(nap + nap / (met_code ? 8 : 2), kLongestNap);
+    nap = met_threads ? kShortestNap
+                      : std::min(nap + nap / (std::exchange(met_code, false) ? 8 : 2), kLongestNap);
+    next_batch = monotonic_now() + nap;
     if (thorough) {
       next_review = time + kSecond;
       write_progress(false);
@@ -206,6 +287,8 @@ void Session::sample_until_told() {
 }
 
 void Session::stop_sampling() {
+  suspend_sampler_.reset();
+  Events::deactivate();
   sampling::deactivate();
   // A handler never waits, so this ends as soon as its thread runs.
   while (sampling::handlers_running()) std::this_thread::sleep_for(100us);
@@ -227,10 +310,21 @@ void Session::guarded(const std::function<void()>& work) noexcept {
 }
 
 void Session::run() {
-  pthread_setname_np(pthread_self(), "sonde");
-  threads_.exclude(gettid());
   guarded([this] {
-    locked(code_mutex_, [this] { runtime_->begin(definitions_); });
+    threads_.exclude_self();
+    runtime_->introduce_threads(*this);
+    locked(code_mutex_, [this] { runtime_->begin(*this, definitions_); });
+    if (request_.has(Event::wall) || request_.has(Event::lock)) walker_.emplace(code_);
+    const auto watch = [&](uint32_t rate) {
+      return ThreadWatch(threads_, kSecond / rate, events_.pauses().under_way);
+    };
+    if (uses_signals()) {
+      if (request_.has(Event::wall)) watch_.emplace(watch(request_.wall_rate));
+    } else if (request_.samples_time()) {
+      suspend_sampler_.emplace(sampler_, *runtime_, threads_,
+                               watch(request_.has(Event::cpu) ? request_.rate : request_.wall_rate),
+                               request_.has(Event::wall));
+    }
     sample_until_told();
   });
   wind_down(true);
@@ -240,10 +334,11 @@ void Session::wind_down(bool has_writer) {
   guarded([this] { stop_sampling(); });
   guarded([&] {
     if (!has_writer) throw std::runtime_error("the process cannot start another thread");
-    drain();
+    drain(Drain::last);
     write_progress(true);
   });
-  runtime_->end();
+  if (!exiting_) events_.heap().release();
+  runtime_->end(exiting_);
   // Before the reader sees the end, so that it may attach again at once.
   locked(current_slot().mutex, [] { current_slot().session.reset(); });
   guarded([this] { locked(output_mutex_, [this] { connection_.close(); }); });

@@ -36,6 +36,24 @@ int claim_sample_signal() {
   return 0;
 }
 
+std::thread start_agent_thread(std::function<void()> work, RunsManagedCode managed) {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  if (managed == RunsManagedCode::yes) {
+    for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGRTMIN}) sigdelset(&blocked, signal);
+  }
+  // The thread inherits the mask, so it is never without it.
+  struct Restore {
+    ~Restore() { pthread_sigmask(SIG_SETMASK, &mask, nullptr); }
+    sigset_t mask;
+  } previous;
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous.mask);
+  return std::thread([work = std::move(work)] {
+    pthread_setname_np(pthread_self(), "sonde");
+    work();
+  });
+}
+
 void share_greeting_signal(int signal) {
   if (runtime_action.sa_sigaction != nullptr) return;
   struct sigaction action {};

@@ -24,10 +24,10 @@ std::vector<std::pair<pid_t, sampling::AlternateStack>>& stacks_left_behind() {
 
 }  // namespace
 
-ThreadTable::ThreadTable(sampling::Sampler& sampler, uint64_t origin, int greeting_signal)
+ThreadTable::ThreadTable(sampling::Sampler& sampler, SessionClock clock, Options options)
     : sampler_(sampler),
-      origin_(origin),
-      greeting_signal_(greeting_signal),
+      clock_(clock),
+      options_(options),
       perf_clocks_(sampler),
       spare_timers_(os_threads::spare_timers()) {
   std::erase_if(stacks_left_behind(), [](auto& left) {
@@ -37,38 +37,38 @@ ThreadTable::ThreadTable(sampling::Sampler& sampler, uint64_t origin, int greeti
   });
 }
 
-record::Time ThreadTable::now() const { return (read_clock(CLOCK_MONOTONIC) - origin_) / 1000; }
-
 ThreadTable::Entry* ThreadTable::enroll(pid_t thread, uint64_t cpu_so_far) {
   if (const auto found = entries_.find(thread); found != entries_.end()) return &found->second;
   if (free_slots_.empty() && slots_used_ < sampler_.threads.size()) {
     free_slots_.push_back(&sampler_.threads[slots_used_++]);
   }
-  if (stopped_ || free_slots_.empty()) return nullptr;
+  if (stopped_ || free_slots_.empty() || excluded_.contains(thread)) return nullptr;
   auto* sampled = new (free_slots_.back()) SampledThread;
   free_slots_.pop_back();
   sampled->id = ++last_id_;
   sampled->os_id = thread;
   sampled->stack_top = thread == getpid() ? getauxval(AT_RANDOM) : 0;  // just above the first frame
   sampled->weigher.reset(cpu_so_far);
-  return &(
-      entries_[thread] = {.sampled = sampled,
-                          .record = {.id = last_id_, .os_id = static_cast<uint32_t>(thread), .start = now()},
-                          .cpu_seen = cpu_so_far});
+  changed_.insert(thread);
+  if (options_.arrivals) arrivals_.push_back({sampled, last_id_, thread, cpu_so_far});
+  return &(entries_[thread] = {
+               .sampled = sampled,
+               .record = {.id = last_id_, .os_id = static_cast<uint32_t>(thread), .start = clock_.now()},
+               .cpu_seen = cpu_so_far});
 }
 
 // All of its time counts, unless it has more than the session is old: then it was missed at the start.
 ThreadTable::Entry* ThreadTable::enroll_newcomer(pid_t thread) {
   const uint64_t cpu = read_clock(cpu_clock(thread));
-  return enroll(thread, cpu / 1000 > now() ? cpu : 0);
+  return enroll(thread, cpu / 1000 > clock_.now() ? cpu : 0);
 }
 
 void ThreadTable::start_timer(Entry& entry, bool greet) {
   stop_timer(entry);
   SampledThread& thread = *entry.sampled;
-  if (spare_timers_ <= 0 || sampler_.signal == 0) return;
-  const int timer = greet && greeting_signal_ != 0
-                        ? sampling::start_cpu_timer(thread.os_id, greeting_signal_, &thread, 0)
+  if (!options_.timers || spare_timers_ <= 0 || sampler_.signal == 0) return;
+  const int timer = greet && options_.greeting_signal != 0
+                        ? sampling::start_cpu_timer(thread.os_id, options_.greeting_signal, &thread, 0)
                         : sampling::start_cpu_timer(thread.os_id, sampler_.signal, &thread, sampler_.period);
   if (timer < 0) return;
   --spare_timers_;
@@ -88,11 +88,12 @@ void ThreadTable::enroll_self(uint64_t runtime_id) {
   Entry* entry = enroll_newcomer(gettid());
   if (entry == nullptr) return;
   entry->record.runtime_id = runtime_id;
-  entry->changed = true;
+  changed_.insert(gettid());
   if (auto name = names_before_start_.extract(runtime_id)) {
     entry->record.name = std::move(name.mapped());
     entry->named_by_runtime = true;
   }
+  if (!options_.timers) return;
 
   sigset_t all;
   sigset_t previous;
@@ -111,33 +112,74 @@ void ThreadTable::set_name(uint64_t runtime_id, pid_t thread, std::string name) 
   const std::lock_guard lock(mutex_);
   if (const auto found = entries_.find(thread); found != entries_.end()) {
     found->second.record.name = std::move(name);
-    found->second.named_by_runtime = found->second.changed = true;
+    found->second.named_by_runtime = true;
+    changed_.insert(thread);
   } else {
     names_before_start_[runtime_id] = std::move(name);
   }
 }
 
-void ThreadTable::forget_name(uint64_t runtime_id) {
+void ThreadTable::set_runtime_id(pid_t thread, uint64_t runtime_id) {
   const std::lock_guard lock(mutex_);
-  names_before_start_.erase(runtime_id);
+  if (const auto found = entries_.find(thread); found != entries_.end()) {
+    found->second.record.runtime_id = runtime_id;
+    changed_.insert(thread);
+  }
 }
 
-record::Id ThreadTable::set_own_state(ThreadState state) {
+void ThreadTable::retire(uint64_t runtime_id) {
   const pid_t self = gettid();
   const std::lock_guard lock(mutex_);
+  names_before_start_.erase(runtime_id);
   const auto found = entries_.find(self);
-  if (found == entries_.end()) return 0;
-  found->second.sampled->state = state;
-  return found->second.record.id;
+  if (found == entries_.end() || found->second.record.runtime_id != runtime_id) return;
+  found->second.record.end = clock_.now();
+  changed_.insert(self);
+}
+
+SampledThread* ThreadTable::own() {
+  // No two sessions have the same origin.
+  thread_local uint64_t session = 0;
+  thread_local SampledThread* sampled = nullptr;
+  if (session == clock_.origin) return sampled;
+  const pid_t self = gettid();
+  const std::lock_guard lock(mutex_);
+  const bool known = entries_.contains(self);
+  Entry* entry = enroll_newcomer(self);
+  if (entry != nullptr && !known) start_timer(*entry, true);
+  session = clock_.origin;
+  return sampled = entry != nullptr ? entry->sampled : nullptr;
+}
+
+std::vector<ThreadTable::Arrival> ThreadTable::take_arrivals() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(arrivals_, {});
+}
+
+std::span<SampledThread> ThreadTable::slots() {
+  const std::lock_guard lock(mutex_);
+  return sampler_.threads.first(slots_used_);
+}
+
+void ThreadTable::set_domain(std::string name) {
+  const std::lock_guard lock(mutex_);
+  domain_ = std::move(name);
+  for (const auto& [thread, entry] : entries_) changed_.insert(thread);
+}
+
+void ThreadTable::exclude_self() {
+  const std::lock_guard lock(mutex_);
+  excluded_.insert(gettid());
 }
 
 std::vector<ThreadTable::Earlier> ThreadTable::enroll_existing() {
   std::vector<Earlier> earlier;
   for (const pid_t thread : os_threads::list()) {
     const std::lock_guard lock(mutex_);
-    if (thread == excluded_ || entries_.contains(thread)) continue;
+    if (excluded_.contains(thread) || entries_.contains(thread)) continue;
     const uint64_t cpu = read_clock(cpu_clock(thread));
     if (Entry* entry = enroll(thread, cpu)) {
+      entry->record.start = 0;
       earlier.push_back({entry->record.id, cpu});
       start_timer(*entry, true);
     }
@@ -157,13 +199,15 @@ bool ThreadTable::rescan(const Definitions::Write& write) {
     perf_clocks_.take_away(*entry.sampled);
     entry.sampled->alternate_stack.release();
     free_slots_.push_back(entry.sampled);
-    entry.record.end = now();
-    write(entry.record);
+    if (entry.record.end == 0) entry.record.end = clock_.now();
+    write_record(entry, write);
+    changed_.erase(item.first);
     return true;
   });
+  std::erase_if(excluded_, [](pid_t thread) { return !os_threads::alive(thread); });
   bool found = false;
   for (const pid_t thread : listed) {
-    if (thread == excluded_ || entries_.contains(thread)) continue;
+    if (excluded_.contains(thread) || entries_.contains(thread)) continue;
     if (Entry* entry = enroll_newcomer(thread)) start_timer(*entry, true);
     found = true;
   }
@@ -188,7 +232,7 @@ void ThreadTable::review(const Definitions::Write& write) {
     } else if (!entry.named_by_runtime) {
       std::string name = os_threads::name(thread);
       if (!name.empty() && name != entry.record.name)
-        entry.record.name = std::move(name), entry.changed = true;
+        entry.record.name = std::move(name), changed_.insert(thread);
     }
   }
   for (Entry* entry : starved) {
@@ -202,27 +246,38 @@ void ThreadTable::review(const Definitions::Write& write) {
   }
 }
 
+void ThreadTable::write_record(Entry& entry, const Definitions::Write& write) {
+  if (entry.record.name.empty()) entry.record.name = os_threads::name(entry.sampled->os_id);
+  if (entry.record.runtime_id != 0) entry.record.domain = domain_;
+  write(entry.record);
+}
+
 void ThreadTable::write_changes(bool all, const Definitions::Write& write) {
-  for (auto& [thread, entry] : entries_) {
+  std::erase_if(changed_, [&](pid_t thread) {
+    Entry& entry = entries_.at(thread);
     // A new thread has its creator's name until it sets its own, so an idle one is not asked too soon.
-    if (!entry.changed || (!all && entry.sampled->ticks == 0)) continue;
-    if (entry.record.name.empty()) entry.record.name = os_threads::name(thread);
-    write(entry.record);
-    entry.changed = false;
-  }
+    if (!all && entry.sampled->ticks == 0) return false;
+    write_record(entry, write);
+    return true;
+  });
 }
 
 bool ThreadTable::update(bool thorough, const Definitions::Write& write) {
   const size_t running = os_threads::count();
   std::unique_lock lock(mutex_);
-  const bool count_differs = running != entries_.size() + 1;
-  const std::span<SampledThread> slots = sampler_.threads.first(slots_used_);
+  const bool count_differs = running != entries_.size() + excluded_.size();
+
   const bool short_of_timers = spare_timers_ <= 0;
   lock.unlock();
 
-  const bool found = (thorough || count_differs) && rescan(write);
-  if (thorough || short_of_timers) review(write);
-  if (const std::string refusal = perf_clocks_.update(slots); !refusal.empty()) {
+  // The count misses a thread that has taken another's place. Listing thousands is dear, so that waits
+  // longer.
+  constexpr size_t kThreadsPerSecond = 250;
+  const bool overdue = thorough && ++seconds_unlisted_ * kThreadsPerSecond > running;
+  if (overdue) seconds_unlisted_ = 0;
+  const bool found = (overdue || count_differs) && rescan(write);
+  if (options_.timers && (overdue || short_of_timers)) review(write);
+  if (const std::string refusal = perf_clocks_.update(slots()); !refusal.empty()) {
     write(record::Notice{"Sampling stayed at the kernel's tick rate, because " + refusal + "."});
   }
   lock.lock();

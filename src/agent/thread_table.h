@@ -2,8 +2,11 @@
 
 #include <map>
 #include <mutex>
+#include <set>
+#include <utility>
 
 #include "agent/perf_clocks.h"
+#include "agent/session_clock.h"
 #include "code/definitions.h"
 
 namespace sonde {
@@ -18,19 +21,40 @@ class ThreadTable {
     uint64_t cpu;  // nanoseconds used before sampling began
   };
 
-  ThreadTable(sampling::Sampler& sampler, uint64_t origin, int greeting_signal);
+  struct Arrival {
+    sampling::SampledThread* sampled;
+    record::Id id;
+    pid_t os_id;
+    uint64_t cpu;  // nanoseconds that do not count
+  };
+  struct Options {
+    int greeting_signal = 0;
+    bool timers = false;
+    bool arrivals = false;
+  };
+
+  ThreadTable(sampling::Sampler& sampler, SessionClock clock, Options options);
 
   // For any thread. These hold a lock for a system call or two.
   void enroll_self(uint64_t runtime_id);
+  void set_runtime_id(pid_t thread, uint64_t runtime_id);
   // `thread` is 0 until it has started.
   void set_name(uint64_t runtime_id, pid_t thread, std::string name);
-  void forget_name(uint64_t runtime_id);
-  // Marks the calling thread's samples from now on, and returns its id.
-  record::Id set_own_state(ThreadState state);
+  // The runtime has done with the thread, which may be the caller.
+  void retire(uint64_t runtime_id);
+  // The calling thread's entry, for which only its first call takes the lock. Null when there is no room.
+  sampling::SampledThread* own();
+  // The threads that have been enrolled since the last call.
+  std::vector<Arrival> take_arrivals();
+  // Every entry that has been in use. Those of threads that have ended stay readable.
+  std::span<sampling::SampledThread> slots();
 
   // For the writer thread, or before it starts.
   std::vector<Earlier> enroll_existing();
-  void exclude(pid_t thread) { excluded_ = thread; }
+  // Leaves out the calling thread, which is the agent's own.
+  void exclude_self();
+  // The AppDomain of the threads that have a runtime id.
+  void set_domain(std::string name);
   // Finds threads that have begun or ended and writes what changed. `thorough` is for once a second.
   // Returns true when there were new threads that the runtime had not announced.
   bool update(bool thorough, const Definitions::Write& write);
@@ -42,7 +66,7 @@ class ThreadTable {
   struct Entry {
     sampling::SampledThread* sampled = nullptr;
     record::Thread record;
-    bool changed = true;
+
     bool named_by_runtime = false;
     bool reported_lost = false;
     uint32_t ticks_seen = 0;
@@ -56,16 +80,20 @@ class ThreadTable {
   bool rescan(const Definitions::Write& write);
   void review(const Definitions::Write& write);
   void write_changes(bool all, const Definitions::Write& write);
-  record::Time now() const;
+  void write_record(Entry& entry, const Definitions::Write& write);
 
   sampling::Sampler& sampler_;
-  const uint64_t origin_;
-  const int greeting_signal_;
+  const SessionClock clock_;
+  const Options options_;
   PerfClocks perf_clocks_;
-  pid_t excluded_ = 0;
+  std::string domain_;
+  size_t seconds_unlisted_ = 0;
 
   std::mutex mutex_;
   std::map<pid_t, Entry> entries_;
+  std::set<pid_t> excluded_;
+  std::set<pid_t> changed_;
+  std::vector<Arrival> arrivals_;
   std::map<uint64_t, std::string> names_before_start_;
   std::vector<sampling::SampledThread*> free_slots_;
   size_t slots_used_ = 0;

@@ -84,6 +84,11 @@ T read_at(Bytes bytes, uint64_t offset) {
   return ByteReader(bytes, offset).read<T>();
 }
 
+inline void append_uleb(std::string& out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
+  out += static_cast<char>(value);
+}
+
 template <class T>
 void append_raw(std::string& out, const T& value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);

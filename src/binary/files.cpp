@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <climits>
 
 #include "binary/descriptor.h"
 
@@ -38,6 +39,11 @@ bool write_all(int fd, Bytes bytes) {
     if (size > 0) bytes.remove_prefix(size);
   }
   return true;
+}
+
+std::string own_executable() {
+  char path[PATH_MAX];
+  return {path, static_cast<size_t>(std::max<ssize_t>(readlink("/proc/self/exe", path, sizeof path), 0))};
 }
 
 std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }

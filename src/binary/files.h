@@ -17,6 +17,9 @@ std::string status_field(std::string_view status, std::string_view name);
 // On failure errno has the cause.
 bool write_all(int fd, Bytes bytes);
 
+// The path of this process's program.
+std::string own_executable();
+
 std::string base_name(std::string_view path);
 
 }  // namespace sonde

@@ -14,6 +14,8 @@ struct MixBits {
   }
 };
 
+inline uint64_t mix(uint64_t first, uint64_t second) { return MixBits()(first) + second; }
+
 // Filled further than by default, which halves its memory at the sizes that the agent allows.
 template <class Value>
 struct NumberMap : tsl::robin_map<uint64_t, Value, MixBits> {

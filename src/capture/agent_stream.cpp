@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
+#include "heap/analysis.h"
 #include "recording/codec.h"
 #include "recording/file.h"
 
@@ -28,7 +29,12 @@ void AgentStream::consume() {
   ByteReader in(received_);
   while (const auto chunk = record::read_chunk(in)) {
     for (ByteReader records(chunk->payload); !records.done();) {
-      if (auto record = record::decode(records)) symbolizer_.pass(std::move(*record));
+      auto record = record::decode(records);
+      if (auto* part = record ? std::get_if<record::HeapGraph>(&*record) : nullptr) {
+        graph_.add(std::move(*part));
+      } else if (record) {
+        symbolizer_.pass(std::move(*record));
+      }
     }
   }
   received_.erase(0, in.offset());
@@ -37,9 +43,14 @@ void AgentStream::consume() {
 bool AgentStream::receive() {
   char block[1 << 16];
   const ssize_t size = recv(socket_.get(), block, sizeof block, MSG_DONTWAIT);
-  if (size <= 0) return size < 0 && (errno == EAGAIN || errno == EINTR);
-  received_.append(block, size);
+  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return true;
   try {
+    if (size <= 0) {
+      if (graph_.complete())
+        analyse_heap(graph_.finish(), [this](const record::Record& record) { symbolizer_.pass(record); });
+      return false;
+    }
+    received_.append(block, size);
     consume();
   } catch (const Malformed& cause) {
     record::encode(record::Notice{fmt::format("An agent's stream was given up: {}.", cause.what())},

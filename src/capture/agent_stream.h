@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capture/output_file.h"
+#include "heap/object_graph.h"
 #include "symbols/symbolizer.h"
 
 namespace sonde {
@@ -30,6 +31,7 @@ class AgentStream {
   std::string records_;
   std::string chunks_;
   Symbolizer symbolizer_;
+  ObjectGraphBuilder graph_;
 };
 
 }  // namespace sonde

@@ -162,13 +162,13 @@ void explain(uint32_t result, pid_t pid) {
 
 void check_reachable(const Target& target) { connect_to(target, open_socket_folder(target)); }
 
-Descriptor attach(const Target& target, uint32_t rate) {
+Descriptor attach(const Target& target, SessionRequest request) {
   const Descriptor folder = open_socket_folder(target);
   // This comes first: it proves that the folder is the target's, whatever symlinks led to it.
   const Descriptor channel = connect_to(target, folder);
   const Stage stage(target, folder);
   Descriptor listener = stage.listen();
-  const SessionRequest request{rate, stage.inside_path(kSocketName)};
+  request.socket = stage.inside_path(kSocketName);
   char reply[24];
   if (!write_all(channel.get(), attach_message(stage.agent(), request.to_text())) ||
       recv(channel.get(), reply, sizeof reply, MSG_WAITALL) != sizeof reply) {

@@ -55,7 +55,7 @@ void set_agent_variables(const std::string& program, const SessionRequest& reque
 }  // namespace
 
 std::string agent_path() {
-  const fs::path agent = fs::canonical("/proc/self/exe").parent_path().parent_path() / "lib" / "libsonde.so";
+  const fs::path agent = fs::path(own_executable()).parent_path().parent_path() / "lib" / "libsonde.so";
   if (access(agent.c_str(), R_OK) != 0) {
     throw Error("cannot read the agent {}: {}; keep Sonde's bin and lib folders together.", agent.string(),
                 system_cause());

@@ -10,13 +10,12 @@
 #include "binary/files.h"
 #include "binary/text.h"
 #include "recording/program_name.h"
+#include "recording/session_request.h"
 
 namespace sonde {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int kOldestRuntime = 8;
 
 // Its path does not follow from the pid: the process may have its own TMPDIR and its own view of pids.
 std::optional<fs::path> find_diagnostics_socket(const std::string& proc) {
@@ -76,9 +75,9 @@ Target Target::inspect(pid_t pid) {
     throw Error("process {} ({}) is not running CoreCLR; `sonde ps` lists those that can be profiled.", pid,
                 target.name);
   }
-  if (!version.empty() && std::strtol(version.c_str(), nullptr, 10) < kOldestRuntime) {
+  if (!version.empty() && std::strtol(version.c_str(), nullptr, 10) < kOldestDotnet) {
     throw Error("process {} runs .NET {}, and Sonde needs {} or later; run it on a newer runtime.", pid,
-                version, kOldestRuntime);
+                version, kOldestDotnet);
   }
   if (maps_have("/ld-musl-")) {
     throw Error("process {} uses the musl C library, and Sonde's agent needs glibc; run it on a glibc image.",

@@ -1,11 +1,11 @@
 #include "cli/verbs.h"
-#include "profile/load.h"
+
 #include "terminal/summary.h"
 
 namespace sonde::cli {
 
-int info(const std::string& recording) {
-  const Profile profile = load_profile(recording);
+int info(const Input& input) {
+  const Profile profile = input.load();
   const std::string notes = caveats(profile);
   print(description(profile) + (notes.empty() ? "" : "\n" + notes));
   return 0;

@@ -9,11 +9,13 @@
 namespace sonde::cli {
 namespace {
 
-constexpr const char* kIntroduction = R"(Sonde shows where a .NET program's CPU time goes.
+constexpr const char* kIntroduction = R"(Sonde shows where a .NET program's CPU time, waiting and memory go.
 
 Examples:
   sonde record -- dotnet app.dll          profile a program from its start
   sonde record --pid 1234 --duration 30s  profile one that is running
+  sonde record -e wall,lock --pid 1234    see why it waits
+  sonde heap --pid 1234                   see what holds its memory
   sonde report app.sonde --tree           read a recording
 )";
 
@@ -46,34 +48,65 @@ CLI::Validator whole_number(uint64_t least, uint64_t most) {
   return {normalize, ""};
 }
 
-void add_recording(CLI::App& verb, std::string& recording) {
-  verb.add_option("recording", recording, "A .sonde file, or a folder of them")->required()->type_name("");
+void add_filters(CLI::App& verb, Filters& filters) {
+  const auto add = [&](const char* name, std::string& value, const char* type, const char* help) {
+    verb.add_option(name, value, help)->type_name(type)->group("Filters");
+  };
+  add("--process", filters.process, "NAME", "Only processes with this pid, or with this in their name");
+  add("--thread", filters.thread, "NAME", "Only threads with this id, or with this in their name");
+  add("--from", filters.from, "TIME", "Only from this long after the start, such as 1.5s");
+  add("--to", filters.to, "TIME", "Only until this long after the start");
+  verb.add_option("--focus", filters.focus, "Only stacks with this in a frame's name")
+      ->type_name("TEXT")
+      ->allow_extra_args(false)
+      ->group("Filters");
+  verb.add_option("--ignore", filters.ignore, "No stacks with this in a frame's name")
+      ->type_name("TEXT")
+      ->allow_extra_args(false)
+      ->group("Filters");
+}
+
+void add_input(CLI::App& verb, Input& input) {
+  verb.add_option("recording", input.recording, "A .sonde file, or a folder of them")
+      ->required()
+      ->type_name("");
+  add_filters(verb, input.filters);
 }
 
 void add_selection(CLI::App& verb, Selection& selection) {
-  std::vector<std::pair<std::string, Event>> events;
+  std::vector<std::pair<std::string, std::optional<Event>>> events;
   for (size_t i = 0; i < kEventCount; ++i) events.emplace_back(kEventNames[i], static_cast<Event>(i));
-  add_choice(verb, "--event", selection.event, events, "The event to read (default: cpu)");
-  verb.add_option("--thread", selection.thread, "Only threads with this id, or with this in their name");
+  add_choice(verb, "-e,--event", selection.event, events, "The event to read (default: the first recorded)");
+  verb.add_flag("--idle", selection.idle, "Include the time in which threads waited for work");
   add_choice(verb, "--by", selection.split,
              {{"thread", Split::thread},
               {"process", Split::process},
               {"assembly", Split::assembly},
-              {"tier", Split::tier}},
-             "Split the samples; assembly and tier are those of the running frame");
+              {"tier", Split::tier},
+              {"state", Split::state},
+              {"owner", Split::owner}},
+             "Split by thread, process, state, a lock's owner, or the running frame's assembly or tier");
 }
 
-void add_pid(CLI::App& verb, pid_t& pid, const std::string& help) {
-  verb.add_option("-p,--pid", pid, help)->transform(whole_number(1, INT32_MAX))->type_name("PID");
+CLI::Option* add_pid(CLI::App& verb, pid_t& pid, const std::string& help) {
+  return verb.add_option("-p,--pid", pid, help)->transform(whole_number(1, INT32_MAX))->type_name("PID");
 }
 
 void add_record(CLI::App& verb, RecordOptions& options) {
   verb.add_option("-o,--output", options.output, "The file to write (default: a new PROGRAM.sonde)")
       ->type_name("FILE");
-  verb.add_option("-e,--events", options.events, "What to record: cpu")->type_name("LIST");
-  verb.add_option("--rate", options.rate, "Samples per second of a thread's CPU time (default: 250)")
+  verb.add_option("-e,--events", options.events,
+                  "What to record: cpu (the default), wall, alloc, heap, survivors, lock, exception, or all")
+      ->type_name("LIST");
+  verb.add_option("--rate", options.rate, "Samples per second (default: 250 for cpu, 100 for wall)")
       ->transform(whole_number(1, 20'000))
       ->type_name("HZ");
+  add_choice(verb, "--sampler", options.sampler,
+             {{"signal", SamplerKind::signal}, {"suspend", SamplerKind::suspend}},
+             "How to take stacks; suspend needs no signal handler, and is biased (default: signal)");
+  add_choice(verb, "--gc-ranges", options.gc_ranges,
+             {{"compacting", GcRanges::compacting}, {"all", GcRanges::all}},
+             "Count the bytes that collections move and leave in place");
   verb.add_option("--duration", options.duration, "Stop recording after this long, such as 30s")
       ->type_name("TIME");
   add_pid(verb, options.pid, "Attach to this running process");
@@ -82,15 +115,25 @@ void add_record(CLI::App& verb, RecordOptions& options) {
 }
 
 void add_report(CLI::App& verb, ReportOptions& options) {
-  add_recording(verb, options.recording);
-  auto* tree = verb.add_flag("--tree", options.tree, "The call tree, from the roots down");
-  auto* callers = verb.add_option("--callers", options.callers, "Who calls this method")
-                      ->type_name("METHOD")
-                      ->excludes(tree);
-  auto* lines = verb.add_flag("--lines", options.lines, "The hottest source lines")->excludes(tree, callers);
-  verb.add_option("--source", options.source, "This method's source, with the cost of each line")
-      ->type_name("METHOD")
-      ->excludes(tree, callers, lines);
+  add_input(verb, options.input);
+  std::vector<CLI::Option*> views;
+  const auto add_view = [&](const char* name, ReportKind kind, const char* help) {
+    views.push_back(verb.add_flag_callback(
+        name, [&options, kind] { options.kind = kind; }, help));
+  };
+  add_view("--tree", ReportKind::tree, "The call tree, from the roots down");
+  views.push_back(
+      verb.add_option("--callers", options.callers, "Who calls this method")->type_name("METHOD"));
+  add_view("--lines", ReportKind::lines, "The hottest source lines");
+  views.push_back(
+      verb.add_option("--source", options.source, "This method's source, with the cost of each line")
+          ->type_name("METHOD"));
+  add_view("--gc", ReportKind::gc, "The pauses of the garbage collector");
+  add_view("--threads", ReportKind::threads, "The threads");
+  add_view("--leaks", ReportKind::leaks, "The sites whose live bytes keep growing");
+  for (size_t i = 0; i < views.size(); ++i) {
+    for (size_t earlier = 0; earlier < i; ++earlier) views[i]->excludes(views[earlier]);
+  }
   verb.add_option("--source-root", options.source_root, "Where to look for source files that have moved")
       ->type_name("DIR");
   add_selection(verb, options.selection);
@@ -101,7 +144,7 @@ void add_report(CLI::App& verb, ReportOptions& options) {
 }
 
 void add_export(CLI::App& verb, ExportOptions& options) {
-  add_recording(verb, options.recording);
+  add_input(verb, options.input);
   verb.add_option("--format", options.format, "collapsed")->required()->type_name("FORMAT");
   verb.add_option("-o,--output", options.output, "The file to write, or - for standard output")
       ->required()
@@ -118,7 +161,8 @@ int run(int argc, char** argv) {
   RecordOptions record_options;
   ReportOptions report_options;
   ExportOptions export_options;
-  std::string recording;
+  HeapOptions heap_options;
+  Input input;
   pid_t pid = 0;
   std::function<int()> chosen = [&] { return tell(app.help()), 2; };
   const auto verb = [&](const char* name, const char* help, const std::function<int()>& action) -> CLI::App& {
@@ -133,7 +177,13 @@ int run(int argc, char** argv) {
   add_export(verb("export", "Write a recording in another tool's format",
                   [&] { return export_recording(export_options); }),
              export_options);
-  add_recording(verb("info", "Describe a recording", [&] { return info(recording); }), recording);
+  CLI::App& heap_verb = verb("heap", "Show what holds a running process's memory; this pauses it",
+                             [&] { return heap(heap_options); });
+  add_pid(heap_verb, heap_options.pid, "The process")->required();
+  heap_verb
+      .add_option("-o,--output", heap_options.output, "The file to write (default: a new PROGRAM-heap.sonde)")
+      ->type_name("FILE");
+  add_input(verb("info", "Describe a recording", [&] { return info(input); }), input);
   verb("ps", "List the processes that can be profiled", ps);
   add_pid(
       verb("doctor", "Check what works here, and say how to fix what does not", [&] { return doctor(pid); }),

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <sstream>
 
 #include "binary/error.h"
@@ -15,13 +17,27 @@ namespace {
 
 using Clock = Collector::Clock;
 
-void check_events(const std::string& events) {
-  std::istringstream list(events);
+SessionRequest request_for(const RecordOptions& options) {
+  constexpr uint32_t kMaxWallRate = 1000;
+  SessionRequest request{.events = 0, .sampler = options.sampler, .gc_ranges = options.gc_ranges};
+  std::istringstream list(options.events);
   for (std::string event; std::getline(list, event, ',');) {
-    if (const std::string name = folded(event); name != "cpu" && name != "all" && !name.empty()) {
-      throw Error("this Sonde cannot record \"{}\"; the only event is cpu.", name).with_status(2);
+    const std::string name = folded(event);
+    const auto* found = std::ranges::find(kEventNames, name);
+    if (found != kEventNames.end()) {
+      request.events |= 1U << (found - kEventNames.begin());
+    } else if (name == "all") {
+      request.events = kAllEvents;
+      request.events_optional = true;
+    } else if (!name.empty()) {
+      throw Error("there is no event \"{}\"; choose from {} and all.", name, fmt::join(kEventNames, ", "))
+          .with_status(2);
     }
   }
+  if (request.events == 0) request.events = bit(Event::cpu);
+  if (options.rate != 0)
+    request.rate = options.rate, request.wall_rate = std::min(options.rate, kMaxWallRate);
+  return request;
 }
 
 std::string file_stem(const std::string& program) {
@@ -37,9 +53,8 @@ Clock::time_point deadline_after(uint64_t microseconds) {
                            : Clock::now() + std::chrono::microseconds(microseconds);
 }
 
-void show_result(const OutputFile& output) {
-  const Profile profile = load_profile(output.path());
-  tell(fmt::format("\n{}\nSaved {} ({}). Read it with `sonde report`.\n", report_text(profile, {.limit = 10}),
+void show_result(const Profile& profile, const OutputFile& output) {
+  tell(fmt::format("\n{}\nSaved {} ({}). Read it with `sonde report`.\n", overview(profile),
                    printable(output.path()), format_size(profile.file_size)));
 }
 
@@ -52,12 +67,12 @@ void show_result(const OutputFile& output) {
       command);
 }
 
-int record_command(const RecordOptions& options, uint64_t duration) {
+int record_command(const RecordOptions& options, SessionRequest request, uint64_t duration) {
   std::string command_line;
   for (const std::string& argument : options.command) command_line += argument + '\0';
   const SignalQueue signals;
   OutputFile output(options.output, file_stem(program_name(command_line)));
-  const SessionRequest request{options.rate, "@" + random_name()};
+  request.socket = "@" + random_name();
   Descriptor listener = listen_at(request.socket);
   LaunchedCommand command(options.command, request, signals);
   try {
@@ -67,7 +82,7 @@ int record_command(const RecordOptions& options, uint64_t duration) {
     }
     collector.finish();
     if (collector.agents_seen() == 0) explain_no_agent(options.command[0]);
-    show_result(output);
+    show_result(load_profile(output.path()), output);
   } catch (const std::exception& error) {
     // The agents have seen the collector close, and have stopped. The program runs on.
     tell(fmt::format("sonde: {}\n", printable(error.what())));
@@ -76,14 +91,16 @@ int record_command(const RecordOptions& options, uint64_t duration) {
   return command.wait();
 }
 
-int record_process(const RecordOptions& options, uint64_t duration) {
-  const Target target = Target::inspect(options.pid);
+// Until the agent ends, the time is up, or a signal comes.
+Profile record_process(const Target& target, const SessionRequest& request, uint64_t duration,
+                       OutputFile& output) {
   const SignalQueue signals;
-  OutputFile output(options.output, file_stem(target.name));
   Collector collector(
-      attach(target, options.rate), [&](const ucred& peer) { return peer.pid == target.pid; }, output);
-  tell(fmt::format("Recording {} (pid {}){}. Press Ctrl+C to stop.\n", target.name, target.pid,
-                   duration == 0 ? "" : " for " + format_time(duration)));
+      attach(target, request), [&](const ucred& peer) { return peer.pid == target.pid; }, output);
+  if (!request.heap_snapshot) {
+    tell(fmt::format("Recording {} (pid {}){}. Press Ctrl+C to stop.\n", target.name, target.pid,
+                     duration == 0 ? "" : " for " + format_time(duration)));
+  }
   const auto deadline = deadline_after(duration);
   collector.step(-1, Clock::now());
   while (collector.agents_running() && Clock::now() < deadline && !collector.step(signals.fd(), deadline)) {
@@ -91,21 +108,44 @@ int record_process(const RecordOptions& options, uint64_t duration) {
   collector.finish();
   if (collector.agents_seen() == 0)
     throw Error("the agent in process {} did not connect; try again.", target.pid);
-  show_result(output);
-  return 0;
+  return load_profile(output.path());
 }
 
 }  // namespace
 
 int record(const RecordOptions& options) {
-  check_events(options.events);
+  const SessionRequest request = request_for(options);
   const uint64_t duration = options.duration.empty() ? 0 : parse_duration(options.duration);
   if (options.command.empty() == (options.pid == 0)) {
     throw Error(
         "give either a command or a pid: `sonde record -- dotnet app.dll`, or `sonde record --pid 1234`.")
         .with_status(2);
   }
-  return options.pid != 0 ? record_process(options, duration) : record_command(options, duration);
+  if (options.pid == 0) return record_command(options, request, duration);
+  const Target target = Target::inspect(options.pid);
+  OutputFile output(options.output, file_stem(target.name));
+  show_result(record_process(target, request, duration, output), output);
+  return 0;
+}
+
+int heap(const HeapOptions& options) {
+  const Target target = Target::inspect(options.pid);
+  OutputFile output(options.output, file_stem(target.name) + "-heap");
+  tell(
+      fmt::format("Taking a heap snapshot of {} (pid {}). This pauses the program for a full collection, "
+                  "about 80 ms for each "
+                  "million objects.\n",
+                  target.name, target.pid));
+  const Profile profile = record_process(target, {.events = 0, .heap_snapshot = true}, 0, output);
+  if (profile.heap_types.empty()) {
+    throw Error(
+        "the snapshot of process {} did not finish; keep the process and Sonde running, and try again.",
+        target.pid);
+  }
+  print(overview(profile));
+  tell(fmt::format("\nSaved {} ({}). Read it with `sonde report`.\n", printable(output.path()),
+                   format_size(profile.file_size)));
+  return 0;
 }
 
 }  // namespace sonde::cli

@@ -4,36 +4,56 @@
 
 #include <sys/types.h>
 
+#include "profile/filters.h"
 #include "profile/stack_reader.h"
+#include "recording/session_request.h"
 
 namespace sonde::cli {
 
 struct RecordOptions {
   std::string output;
   std::string events = "cpu";
-  uint32_t rate = 250;
+  uint32_t rate = 0;  // 0 for each event's default
+  SamplerKind sampler = SamplerKind::signal;
+  GcRanges gc_ranges = GcRanges::none;
   std::string duration;
   pid_t pid = 0;
   std::vector<std::string> command;
 };
 int record(const RecordOptions& options);
 
-struct ReportOptions {
+struct HeapOptions {
+  std::string output;
+  pid_t pid = 0;
+};
+int heap(const HeapOptions& options);
+
+// What every reading verb reads.
+struct Input {
   std::string recording;
+  Filters filters;
+
+  Profile load() const;
+};
+
+enum class ReportKind : uint8_t { usual, tree, lines, gc, threads, leaks };
+
+struct ReportOptions {
+  Input input;
   Selection selection;
   bool full = false;
-  bool tree = false;
-  bool lines = false;
+  ReportKind kind = ReportKind::usual;
   std::string callers;
   std::string source;
   std::string source_root = ".";
   size_t limit = 30;
 };
-std::string report_text(const Profile& profile, const ReportOptions& options);
+// The head of each event's report.
+std::string overview(const Profile& profile);
 int report(const ReportOptions& options);
 
 struct ExportOptions {
-  std::string recording;
+  Input input;
   Selection selection;
   bool fold = false;
   std::string format;
@@ -41,7 +61,7 @@ struct ExportOptions {
 };
 int export_recording(const ExportOptions& options);
 
-int info(const std::string& recording);
+int info(const Input& input);
 int ps();
 int doctor(pid_t pid);
 

@@ -32,12 +32,13 @@ struct State {
   Rule rule() const {
     if (saved[kPc].where == Saved::Where::undefined) return {.kind = RuleKind::root};
     const bool fp_lost = saved[kFp].where == Saved::Where::elsewhere;
-    if (kind == RuleKind::unsupported || saved[kPc].depth != 8 || fp_lost || addend % 8 != 0 ||
-        addend / 8 > 255) {
+    const uint64_t extra = kind == RuleKind::offset ? static_cast<uint64_t>(saved[kPc].depth) - 8 : addend;
+    if (kind == RuleKind::unsupported || (kind != RuleKind::offset && saved[kPc].depth != 8) || fp_lost ||
+        extra % 8 != 0 || extra / 8 > 255) {
       return {.kind = RuleKind::unsupported};
     }
     Rule rule = make_rule(kind, base, offset, saved[kFp].depth, saved[kBx].depth);
-    if (kind == RuleKind::indirect) rule.addend = addend / 8;
+    rule.addend = extra / 8;
     if (saved[kFp].where == Saved::Where::at_frame_pointer) rule.fp_slot = Rule::kAtFramePointer;
     return rule;
   }

@@ -43,19 +43,22 @@ CodeMap::Known* CodeMap::learn(uintptr_t address) {
 }
 
 // For code with no unwind data. A stub has pushed a few words at most, and other such code keeps a frame
-// pointer or is lost. A guess stands only if it leads into the middle of a known function.
+// pointer or is lost. A guess stands only if it leads into the middle of a known function, at once or along a
+// chain of frame pointers through more such code, as in NativeAOT's runtime.
 std::optional<Rule> CodeMap::guess(const sampling::Registers& registers, const sampling::StackRange& stack) {
   constexpr int kMaxStubFrame = 32;
-  const auto leads_to_code = [&](Rule rule) {
-    sampling::Registers caller = registers;
-    if (!sampling::step(rule, caller, stack)) return false;
-    const Known* code = learn(caller.address());
-    return code != nullptr && code->source != nullptr;
+  constexpr int kMaxLinks = 64;
+  const auto leads_to_code = [&](Rule rule, int links) {
+    for (sampling::Registers caller = registers; links-- > 0 && sampling::step(rule, caller, stack);) {
+      if (function_at(caller.address()) != nullptr) return true;
+      if (links != 0 && !ask_sources(caller.address())) break;
+    }
+    return false;
   };
   for (int size = 8; registers.interrupted && size <= kMaxStubFrame; size += 8) {
-    if (const Rule rule = make_rule(RuleKind::offset, kSp, size, 0); leads_to_code(rule)) return rule;
+    if (const Rule rule = make_rule(RuleKind::offset, kSp, size, 0); leads_to_code(rule, 1)) return rule;
   }
-  if (const Rule rule = make_rule(RuleKind::offset, kFp, 16, 16); leads_to_code(rule)) return rule;
+  if (const Rule rule = make_rule(RuleKind::offset, kFp, 16, 16); leads_to_code(rule, kMaxLinks)) return rule;
   return std::nullopt;
 }
 
@@ -99,6 +102,16 @@ record::Id CodeMap::location(uintptr_t address) {
                             : definitions_.label("[stub]");
   code->named_offsets.push_back(address - code->region.start);
   return locations_[address] = id;
+}
+
+const Region* CodeMap::function_at(uintptr_t address) {
+  const Known* code = learn(address);
+  return code != nullptr && code->source != nullptr ? &code->region : nullptr;
+}
+
+const Region* CodeMap::function_at(uintptr_t address, const CodeSource& source) {
+  const Known* code = learn(address);
+  return code != nullptr && code->source == &source ? &code->region : nullptr;
 }
 
 CodeMap::Known& CodeMap::insert(Known code) {

@@ -21,6 +21,9 @@ class CodeMap {
   // Never `missing`.
   Rule rule(const sampling::Registers& registers, const sampling::StackRange& stack);
   record::Id location(uintptr_t address);
+  // Null unless the address is in a function that has unwind data.
+  const Region* function_at(uintptr_t address);
+  const Region* function_at(uintptr_t address, const CodeSource& source);
 
   // Samples in the code must have been named first.
   void forget_owner(uintptr_t owner);

@@ -27,6 +27,7 @@ class Definitions {
     return id;
   }
 
+  void write(const record::Record& record) { write_(record); }
   void notice(std::string text) { write_(record::Notice{std::move(text)}); }
 
  private:
@@ -36,7 +37,8 @@ class Definitions {
   };
 
   Write write_;
-  std::tuple<Last<record::Module>, Last<record::Function>, Last<record::Location>> last_;
+  std::tuple<Last<record::Module>, Last<record::Function>, Last<record::Location>, Last<record::LabelSet>>
+      last_;
   std::map<std::string, record::Id> labels_;
 };
 

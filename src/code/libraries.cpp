@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "binary/elf_notes.h"
-#include "binary/files.h"
+#include "code/machine_code.h"
 
 namespace sonde {
 namespace {
@@ -122,6 +122,12 @@ std::optional<Region> Libraries::find(uintptr_t address) {
       region.start = function->start;
       region.size = function->size;
       region.rows = std::move(function->rows);
+      // NativeAOT's compiler describes only prologues. Its code is the program's own, which is never
+      // unmapped.
+      if (library->path.empty() && classify_(base_name(own_executable_)) == ModuleKind::managed)
+        add_epilogues(bytes_at(region.start, region.size), region.rows);
+    } else if (library->bias == getauxval(AT_BASE)) {
+      region.rows = {{0, {.kind = RuleKind::root}}};  // the loader's entry point, which runs constructors
     }
   } catch (const Malformed&) {
     region.rows.clear();  // as good as a function with no unwind data
@@ -133,7 +139,7 @@ record::Id Libraries::module_of(Library& library) {
   if (library.module != 0) return library.module;
   record::Module module{.name = "[vdso]", .build_id = library.build_id};
   if (getauxval(AT_SYSINFO_EHDR) != library.code_start) {
-    const std::string loaded_as = library.path.empty() ? "/proc/self/exe" : library.path;
+    const std::string loaded_as = library.path.empty() ? own_executable_ : library.path;
     char resolved[PATH_MAX];
     module.path = realpath(loaded_as.c_str(), resolved) != nullptr ? resolved : loaded_as;
     module.name = base_name(library.path.empty() ? module.path : library.path);

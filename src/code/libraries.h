@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "binary/files.h"
 #include "code/code_map.h"
 #include "code/eh_frame.h"
 
@@ -48,6 +49,7 @@ class Libraries : public CodeSource {
 
   Definitions& definitions_;
   Classify classify_;
+  const std::string own_executable_ = own_executable();
   std::list<Library> libraries_;
   uint64_t changes_seen_ = 0;
 };

@@ -49,6 +49,21 @@ std::string_view ImageMetadata::callee_name(uint32_t token) const {
                                      defined ? kMethodNameColumn : 1));
 }
 
+std::vector<ImageMetadata::Field> ImageMetadata::static_fields() const {
+  constexpr size_t kFieldListColumn = 4;
+  constexpr uint32_t kStatic = 0x10;
+  constexpr uint32_t kLiteral = 0x40;
+  std::vector<Field> fields;
+  for (uint32_t row = 1; row <= tables_.row_count(Table::field); ++row) {
+    if ((tables_.cell(Table::field, row, 0) & (kStatic | kLiteral)) != kStatic) continue;
+    fields.push_back(
+        {tables_.string(tables_.cell(Table::field, row, 1)),
+         make_token(Table::type_def, tables_.lower_bound(Table::type_def, kFieldListColumn, row + 1) - 1),
+         tables_.blob(tables_.cell(Table::field, row, 2))});
+  }
+  return fields;
+}
+
 std::vector<std::string> ImageMetadata::generic_parameters(uint32_t type_or_method) const {
   std::vector<std::string> names;
   const uint32_t owner =

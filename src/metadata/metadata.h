@@ -36,6 +36,12 @@ class Metadata {
 // convert the module's metadata to a slower, writable form for good.
 class ImageMetadata : public Metadata {
  public:
+  struct Field {
+    std::string_view name;
+    uint32_t type;
+    Bytes signature;
+  };
+
   explicit ImageMetadata(Bytes metadata) : tables_(metadata) {}
 
   std::string_view assembly_name() const { return tables_.string(tables_.cell(Table::assembly, 1, 7)); }
@@ -44,6 +50,8 @@ class ImageMetadata : public Metadata {
   uint32_t body_rva(uint32_t method) const { return tables_.cell(Table::method_def, row_of(method), 0); }
   // For the token of a call instruction.
   std::string_view callee_name(uint32_t token) const;
+  // Without constants.
+  std::vector<Field> static_fields() const;
 
   Type type(uint32_t token) const override;
   Method method(uint32_t token) const override;

@@ -9,6 +9,7 @@ namespace sonde {
 enum class Table : uint8_t {
   type_ref = 0x01,
   type_def = 0x02,
+  field = 0x04,
   method_def = 0x06,
   member_ref = 0x0A,
   custom_attribute = 0x0C,

@@ -152,6 +152,14 @@ std::string type_name(const Metadata& metadata, uint32_t token, std::span<const 
   return text;
 }
 
+bool is_keyword(std::string_view name) {
+  return std::ranges::find(kBuiltIns, name, &BuiltIn::keyword) != std::end(kBuiltIns);
+}
+
+std::string spell_field_type(const Metadata& metadata, Bytes signature) {
+  return SignatureReader{metadata, {}, {}, Qualify::no, ByteReader(signature, 1)}.type(0);
+}
+
 Signature spell_signature(const Metadata& metadata, Bytes signature, const Names& type_arguments,
                           const Names& method_arguments, Qualify qualify) {
   Names names =

@@ -22,6 +22,11 @@ Names known_or_declared(const Metadata& metadata, uint32_t type_or_method, Names
 std::string type_name(const Metadata& metadata, uint32_t token, std::span<const std::string> arguments,
                       Qualify qualify);
 
+bool is_keyword(std::string_view name);
+
+// Unqualified.
+std::string spell_field_type(const Metadata& metadata, Bytes signature);
+
 struct Signature {
   std::string result;
   std::string parameters;  // "(int, string)"

@@ -46,7 +46,11 @@ std::vector<Cost> costs(const Profile& profile, const Group& group, Detail detai
       cost.always_inlined &= profile.frames[frame].inlined;
       if (std::exchange(counted_in[rows[frame]], &stack) != &stack) cost.total += stack.weight;
     }
-    costs[rows[frames.back()]].self += stack.weight;
+    // A type or a wait has no line of its own, and goes to the line that caused it.
+    const auto leaf = std::find_if(frames.rbegin(), frames.rend() - 1, [&](Index frame) {
+      return group.event == Event::cpu || rows[frame] != 0;
+    });
+    costs[rows[*leaf]].self += stack.weight;
   }
   costs.front() = {};
   std::erase_if(costs, [](const Cost& cost) { return cost.total == 0; });

@@ -7,12 +7,14 @@
 
 #include "binary/byte_reader.h"
 #include "binary/text.h"
+#include "profile/live_heap.h"
 
 namespace sonde {
 namespace {
 
 // 2,048 frames with many inlined into each.
 constexpr uint16_t kMaxDepth = 32768;
+constexpr size_t kMaxLabelSets = 1 << 24;
 
 template <class Map, class Key, class Table, class Entry>
 Profile::Index intern(Map& indexes, const Key& key, Table& table, const Entry& entry) {
@@ -81,6 +83,7 @@ Profile::Index ProfileBuilder::stack(Index caller, Index frame) {
 
 Profile::Index ProfileBuilder::label_set(std::vector<record::Label> labels) {
   if (labels.empty()) return 0;
+  if (profile_.label_sets.size() == kMaxLabelSets) throw Malformed("too many labels");
   for (record::Label& label : labels) {
     if (label.key.empty()) throw Malformed("a label has no key");
     label = {printable(label.key), printable(label.value)};
@@ -101,6 +104,9 @@ void ProfileBuilder::add(Stream& stream, const record::Thread& thread) {
   entry.os_id = thread.os_id;
   entry.runtime_id = thread.runtime_id;
   entry.name = printable(thread.name);
+  entry.domain = printable(thread.domain);
+  entry.start = thread.start == 0 ? 0 : time(stream, thread.start);
+  entry.end = thread.end == 0 ? 0 : time(stream, thread.end);
 }
 
 void ProfileBuilder::add(Stream& stream, const record::Module& module) {
@@ -149,21 +155,55 @@ void ProfileBuilder::add(Stream& stream, const record::Stacks& stacks) {
   }
 }
 
+Profile::Sample ProfileBuilder::sample(Stream& stream, Profile::Time time, const record::Sample& sample) {
+  if (sample.stack == 0) throw Malformed("a sample has no stack");
+  const Index known = lookup(stream.stacks, sample.stack);
+  profile_.end = std::max(profile_.end, time);
+  return {.time = time,
+          .weight = sample.weight,
+          .thread = thread(stream, sample.thread),
+          .stack = known != 0 ? known : stack(0, Profile::kTruncated),
+          .count = static_cast<uint32_t>(std::min<uint64_t>(sample.count, UINT32_MAX)),
+          .labels = sample.labels != 0 ? lookup(stream.label_sets, sample.labels) : 0,
+          .state = sample.state};
+}
+
 void ProfileBuilder::add(Stream& stream, const record::Samples& samples) {
   if (static_cast<size_t>(samples.event) >= kEventCount) throw Malformed("unknown event");
   auto& all = profile_.samples_by_event[static_cast<size_t>(samples.event)];
   Profile::Time at = time(stream, samples.time);
-  for (const record::Sample& sample : samples.samples) {
-    if (sample.stack == 0) throw Malformed("a sample has no stack");
-    const Index known = lookup(stream.stacks, sample.stack);
-    at += sample.time_delta;
-    all.push_back({.time = at,
-                   .weight = sample.weight,
-                   .thread = thread(stream, sample.thread),
-                   .stack = known != 0 ? known : stack(0, Profile::kTruncated),
-                   .labels = sample.labels != 0 ? lookup(stream.label_sets, sample.labels) : 0,
-                   .state = sample.state});
+  for (const record::Sample& one : samples.samples) all.push_back(sample(stream, at += one.time_delta, one));
+}
+
+void ProfileBuilder::add(Stream& stream, const record::Census& census) {
+  Profile::Census entry{stream.process, time(stream, census.time), census.full, {}};
+  for (const record::LiveSite& site : census.sites) {
+    const record::Sample one{.thread = site.thread,
+                             .stack = site.stack,
+                             .weight = site.bytes,
+                             .labels = site.labels,
+                             .count = site.objects};
+    entry.sites.push_back({sample(stream, entry.time, one), site.error, site.age});
   }
+  profile_.censuses.push_back(std::move(entry));
+}
+
+void ProfileBuilder::add(Stream& /*stream*/, const record::HeapType& type) {
+  profile_.heap_types.push_back({printable(type.name), type.count, type.shallow, type.retained});
+}
+
+Profile ProfileBuilder::finish() {
+  profile_.start = profile_.end;
+  for (const auto& [facts, progress] : std::span(profile_.processes).subspan(1)) {
+    if (facts.start_time != 0)
+      profile_.start = std::min(profile_.start == 0 ? UINT64_MAX : profile_.start, facts.start_time);
+    profile_.end = std::max(profile_.end, facts.start_time + progress.time);
+  }
+  profile_.origin = profile_.start;
+  profile_.end = std::max(profile_.end, profile_.start);
+  std::ranges::stable_sort(profile_.censuses, {}, &Profile::Census::time);
+  use_last_censuses(profile_);
+  return std::move(profile_);
 }
 
 void ProfileBuilder::add(Stream& stream, const record::LabelSet& set) {

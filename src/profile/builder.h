@@ -16,6 +16,7 @@ class ProfileBuilder {
   void begin_file(uint64_t size);
   void add(uint32_t stream_number, const record::Record& record);
   Profile& profile() { return profile_; }
+  Profile finish();
 
  private:
   using Index = Profile::Index;
@@ -51,6 +52,11 @@ class ProfileBuilder {
   void add(Stream& stream, const record::Loss& loss);
   void add(Stream& stream, const record::Notice& notice);
   void add(Stream& stream, const record::Progress& progress);
+  void add(Stream& stream, const record::Census& census);
+  void add(Stream& stream, const record::HeapType& type);
+  void add(Stream& /*stream*/, const record::HeapGraph& /*graph*/) {}
+
+  Profile::Sample sample(Stream& stream, Profile::Time time, const record::Sample& sample);
 
   Index thread(Stream& stream, record::Id id);
   Index function(const std::string& name, Index module);

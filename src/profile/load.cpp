@@ -69,14 +69,14 @@ Profile load_profile(const std::string& path) {
   std::error_code ignored;
   for (const auto& file : fs::is_directory(path, ignored) ? recordings_in(path) : std::vector{path})
     add_file(file, builder);
-  return std::move(builder.profile());
+  return builder.finish();
 }
 
 Profile load_profile_from_bytes(Bytes recording, const std::string& name) {
   check_header(recording, name);
   ProfileBuilder builder;
   add_chunks(recording.substr(record::kFileHeaderSize), builder);
-  return std::move(builder.profile());
+  return builder.finish();
 }
 
 }  // namespace sonde

@@ -4,56 +4,53 @@
 
 #include "binary/error.h"
 #include "binary/number_map.h"
-#include "binary/text.h"
 
 namespace sonde {
 namespace {
 
 using Index = Profile::Index;
 
-std::vector<bool> chosen_threads(const Profile& profile, const std::string& wanted) {
-  const std::string text = folded(wanted);
-  std::vector<bool> chosen;
-  for (const Profile::Thread& thread : profile.threads) {
-    chosen.push_back(std::to_string(thread.os_id) == text ||
-                     folded(thread.name).find(text) != std::string::npos);
+class Splitter {
+ public:
+  Splitter(const Profile& profile, Split split) : profile_(profile), split_(split) {
+    for (Index thread = 1; split == Split::owner && thread < profile.threads.size(); ++thread)
+      threads_[{profile.threads[thread].process, std::to_string(profile.threads[thread].os_id)}] = thread;
   }
-  if (std::ranges::count(chosen, true) == 0) {
-    throw Error("no thread matches \"{}\"; `sonde report --by thread` lists them.", wanted);
-  }
-  return chosen;
-}
 
-Index group_key(const Profile& profile, const Profile::Sample& sample, Split split) {
-  switch (split) {
-    case Split::thread: return sample.thread;
-    case Split::process: return profile.threads[sample.thread].process;
-    case Split::assembly: return profile.function_of(profile.stacks[sample.stack].frame).module;
-    case Split::tier: return static_cast<Index>(profile.frames[profile.stacks[sample.stack].frame].tier);
-    default: return 0;
+  Index key(const Profile::Sample& sample, Category category) const {
+    switch (split_) {
+      case Split::thread: return sample.thread;
+      case Split::process: return profile_.threads[sample.thread].process;
+      case Split::assembly: return profile_.function_of(profile_.stacks[sample.stack].frame).module;
+      case Split::tier: return static_cast<Index>(profile_.frames[profile_.stacks[sample.stack].frame].tier);
+      case Split::state: return is_wait(category) ? static_cast<Index>(category) : 0;
+      case Split::owner: {
+        const auto owner =
+            threads_.find({profile_.threads[sample.thread].process,
+                           std::string(profile_.label(sample.labels, record::kLockOwnerLabel))});
+        return owner == threads_.end() ? 0 : owner->second;
+      }
+      default: return 0;
+    }
   }
-}
 
-std::string group_name(const Profile& profile, Index key, Split split) {
-  switch (split) {
-    case Split::thread: return thread_title(profile, key);
-    case Split::process: return process_title(profile, key);
-    case Split::assembly: return key == 0 ? "no assembly" : profile.modules[key].name;
-    case Split::tier: return std::string(tier_name(static_cast<Tier>(key)));
-    default: return {};
+  std::string name(Index key) const {
+    switch (split_) {
+      case Split::thread: return thread_title(profile_, key);
+      case Split::process: return process_title(profile_, key);
+      case Split::assembly: return key == 0 ? "no assembly" : profile_.modules[key].name;
+      case Split::tier: return std::string(tier_name(static_cast<Tier>(key)));
+      case Split::state: return std::string(key == 0 ? "running" : kCategoryNames[key]);
+      case Split::owner: return key == 0 ? "no known owner" : "held by " + thread_title(profile_, key);
+      default: return {};
+    }
   }
-}
 
-void require_event(const Profile& profile, Event event) {
-  const auto number = static_cast<size_t>(event);
-  const auto recorded = [&](const Profile::Process& process) {
-    return (process.facts.events >> number & 1) != 0;
-  };
-  if (event != Event::cpu && profile.samples(event).empty() &&
-      std::ranges::none_of(profile.processes, recorded)) {
-    throw Error("the recording has no {} events; `sonde info` lists those that it has.", kEventNames[number]);
-  }
-}
+ private:
+  const Profile& profile_;
+  Split split_;
+  std::map<std::pair<Index, std::string>, Index> threads_;  // by process and OS id
+};
 
 }  // namespace
 
@@ -78,34 +75,63 @@ std::string_view tier_name(Tier tier) {
   }
 }
 
+Event chosen_event(const Profile& profile, const Selection& selection) {
+  for (size_t number = 0; number < kEventCount; ++number) {
+    const auto event = static_cast<Event>(number);
+    if (selection.event.value_or(event) == event && profile.recorded(event)) return event;
+  }
+  if (!selection.event) return Event::cpu;
+  throw Error("the recording has no {0} events; make one with `sonde record -e {0}`.",
+              kEventNames[static_cast<size_t>(*selection.event)]);
+}
+
 std::vector<Group> select(const Profile& profile, const Selection& selection) {
-  require_event(profile, selection.event);
-  const std::vector<bool> chosen = chosen_threads(profile, selection.thread);
+  const Event event = chosen_event(profile, selection);
   const Categories categories(profile);
+  const Splitter splitter(profile, selection.split);
   struct Totals {
     Group group;
-    NumberMap<uint64_t> weights;
+    NumberMap<uint32_t> rows;  // by stack and category
   };
   std::map<Index, Totals> by_key;
-  for (const Profile::Sample& sample : profile.samples(selection.event)) {
-    if (!chosen[sample.thread]) continue;
-    Totals& totals = by_key[group_key(profile, sample, selection.split)];
-    totals.group.weight += sample.weight;
-    ++totals.group.sample_count;
-    totals.weights[uint64_t{sample.stack} << 8 | static_cast<uint8_t>(categories.of(sample))] +=
-        sample.weight;
+  uint64_t hidden_idle = 0;
+  for (const Profile::Sample& sample : profile.samples(event)) {
+    const Category category = categories.of(sample, event);
+    if (category == Category::idle && !selection.idle) {
+      hidden_idle += sample.weight;
+      continue;
+    }
+    auto& [group, rows] = by_key[splitter.key(sample, category)];
+    const auto [row, added] =
+        rows.try_emplace(uint64_t{sample.stack} << 8 | static_cast<uint8_t>(category), group.stacks.size());
+    if (added) group.stacks.push_back({sample.stack, category, 0});
+    group.stacks[row->second].weight += sample.weight;
+    group.stacks[row->second].count += sample.count;
+    group.weight += sample.weight;
+    group.count += sample.count;
+    ++group.sample_count;
   }
   std::vector<Group> groups;
   for (auto& [key, totals] : by_key) {
-    totals.group.name = group_name(profile, key, selection.split);
-    for (const auto& [stack, weight] : totals.weights) {
-      totals.group.stacks.push_back(
-          {static_cast<Index>(stack >> 8), static_cast<Category>(stack & 0xFF), weight});
-    }
+    totals.group.name = splitter.name(key);
     groups.push_back(std::move(totals.group));
   }
+  if (groups.empty()) groups.emplace_back();
+  for (Group& group : groups) group.event = event;
   std::ranges::stable_sort(groups, std::greater(), &Group::weight);
+  groups.front().hidden_idle = hidden_idle;
   return groups;
+}
+
+Group merged(const std::vector<Group>& groups) {
+  Group all{.event = groups.front().event, .hidden_idle = groups.front().hidden_idle};
+  for (const Group& group : groups) {
+    all.weight += group.weight;
+    all.count += group.count;
+    all.sample_count += group.sample_count;
+    all.stacks.insert(all.stacks.end(), group.stacks.begin(), group.stacks.end());
+  }
+  return all;
 }
 
 }  // namespace sonde

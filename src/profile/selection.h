@@ -4,30 +4,37 @@
 
 namespace sonde {
 
-enum class Split : uint8_t { none, thread, process, assembly, tier };
+enum class Split : uint8_t { none, thread, process, assembly, tier, state, owner };
 
-// Which samples a verb reads, and how it divides them.
+// Which event a verb reads, and how it divides the samples.
 struct Selection {
-  Event event = Event::cpu;
-  std::string thread;  // an id, or a part of a name; empty for all
+  std::optional<Event> event;  // by default the first that was recorded
   Split split = Split::none;
+  bool idle = false;  // include the time in which threads waited for work
 };
 
 struct StackWeight {
   Profile::Index stack;
   Category category;
   uint64_t weight;
+  uint64_t count = 0;
 };
 
 struct Group {
+  Event event = Event::cpu;
   std::string name;  // empty when there is no split
   uint64_t weight = 0;
+  uint64_t count = 0;  // of objects or waits
   uint64_t sample_count = 0;
+  uint64_t hidden_idle = 0;
   std::vector<StackWeight> stacks;
 };
 
-// Heaviest first. Throws Error when the event or the thread is not in the profile.
+// Throws Error when the event is not in the profile.
+Event chosen_event(const Profile& profile, const Selection& selection);
+// Heaviest first. There is always at least one, which may be empty.
 std::vector<Group> select(const Profile& profile, const Selection& selection);
+Group merged(const std::vector<Group>& groups);
 
 std::string thread_title(const Profile& profile, Profile::Index thread);
 std::string process_title(const Profile& profile, Profile::Index process);

@@ -11,6 +11,7 @@ using Index = Profile::Index;
 bool is_plumbing(std::string_view name) {
   constexpr std::string_view kTypes[] = {
       "System.Runtime.CompilerServices.Async",
+
       "System.Runtime.CompilerServices.PoolingAsync",
       "System.Runtime.CompilerServices.YieldAwaitable.",
       "System.Threading.ExecutionContext.Run",
@@ -47,12 +48,21 @@ StackReader::StackReader(const Profile& profile, Detail detail) : profile_(profi
     nameless_.push_back(function.module != 0 && function.name.starts_with('[') &&
                         function.name.ends_with(']'));
   }
+  for (const Profile::Module& module : profile.modules) {
+    blocks_.push_back(module.kind == ModuleKind::runtime || module.name == "libSystem.Native.so" ||
+                      module.name.starts_with("libc.so") || module.name.starts_with("libpthread.so"));
+  }
 }
 
 void StackReader::fold(Category category) {
   const auto managed = [&](Index frame) { return is_managed(profile_, frame); };
   const auto root = frames_.begin() + (frames_.front() == Profile::kTruncated ? 1 : 0);
-  if (category == Category::jit || category == Category::gc) {
+  if (is_wait(category)) {
+    while (frames_.end() - root > 1 && blocks_[profile_.function_of(frames_.back()).module])
+      frames_.pop_back();
+    frames_.push_back(Profile::kFirstWait + static_cast<Index>(category) -
+                      static_cast<Index>(Category::sleeping));
+  } else if (category == Category::jit || category == Category::gc) {
     const auto last_managed = std::find_if(frames_.rbegin(), std::make_reverse_iterator(root), managed);
     frames_.erase(last_managed.base(), frames_.end());
     frames_.push_back(category == Category::jit ? Profile::kJit : Profile::kGc);

@@ -12,11 +12,6 @@ concept Message = requires(T message) {
   message.fields();
 };
 
-void put_number(uint64_t value, std::string& out) {
-  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
-  out += static_cast<char>(value);
-}
-
 template <class T>
 void put(const T& value, std::string& out) {
   if constexpr (Message<T>) {
@@ -31,17 +26,17 @@ void put(const T& value, std::string& out) {
     // A field that is zero or empty is the single byte 0, and readers supply those that trail.
     out.resize(end);
     std::string size;
-    put_number(end - start, size);
+    append_uleb(size, end - start);
     out.insert(start, size);
   } else if constexpr (std::is_same_v<T, double>) {
-    put_number(std::bit_cast<uint64_t>(value), out);
+    append_uleb(out, std::bit_cast<uint64_t>(value));
   } else if constexpr (std::is_scalar_v<T>) {
-    put_number(static_cast<uint64_t>(value), out);
+    append_uleb(out, static_cast<uint64_t>(value));
   } else if constexpr (std::is_same_v<T, std::string>) {
-    put_number(value.size(), out);
+    append_uleb(out, value.size());
     out += value;
   } else {
-    put_number(value.size(), out);
+    append_uleb(out, value.size());
     for (const auto& item : value) put(item, out);
   }
 }
@@ -82,7 +77,7 @@ std::optional<Record> get_record(uint64_t type, ByteReader& in) {
 }  // namespace
 
 void encode(const Record& record, std::string& out) {
-  put_number(record.index() + 1, out);
+  append_uleb(out, record.index() + 1);
   std::visit([&](const auto& message) { put(message, out); }, record);
 }
 

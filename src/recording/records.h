@@ -3,6 +3,8 @@
 // The records of a .sonde file. docs/format.md is their specification.
 // Stored files must always open: append fields, enumerators and record types; never reorder or remove.
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -18,10 +20,18 @@ namespace sonde {
 
 enum class Event : uint8_t { cpu, wall, alloc, heap, survivors, lock, exception };
 constexpr size_t kEventCount = 7;
+constexpr std::array<std::string_view, kEventCount> kEventNames = {"cpu",       "wall", "alloc",    "heap",
+                                                                   "survivors", "lock", "exception"};
+constexpr uint32_t bit(Event event) { return 1U << static_cast<int>(event); }
+constexpr bool weighs_time(Event event) {
+  return event == Event::cpu || event == Event::wall || event == Event::lock;
+}
+constexpr uint32_t kAllEvents = (1U << kEventCount) - 1;
+constexpr uint32_t kMemoryEvents = bit(Event::alloc) | bit(Event::heap) | bit(Event::survivors);
 
 enum class ModuleKind : uint8_t { native, managed, runtime, jit };
 enum class Tier : uint8_t { none, ready_to_run, tier0, osr, tier1, interpreted };
-enum class ThreadState : uint8_t { running, gc, jit, sleeping, lock_wait, io, gc_paused, idle };
+enum class ThreadState : uint8_t { running, gc, jit, sleeping, lock_wait, io, gc_paused, idle, waiting };
 enum class LossCause : uint8_t { buffers_full, reader_slow, no_timer };
 
 namespace record {
@@ -41,7 +51,9 @@ struct Process {
   uint32_t events = 0;  // bit N is Event N
   bool attached = false;
   bool inlining_known = false;
-  SONDE_FIELDS(pid, parent_pid, name, runtime, start_time, rate, events, attached, inlining_known)
+  bool at_safe_points = false;  // its stacks were taken by suspending the runtime
+  SONDE_FIELDS(pid, parent_pid, name, runtime, start_time, rate, events, attached, inlining_known,
+               at_safe_points)
 };
 
 // Sent again whenever it changes.
@@ -52,7 +64,8 @@ struct Thread {
   uint64_t runtime_id = 0;
   Time start = 0;
   Time end = 0;
-  SONDE_FIELDS(id, os_id, name, runtime_id, start, end)
+  std::string domain;
+  SONDE_FIELDS(id, os_id, name, runtime_id, start, end, domain)
 };
 
 struct Module {
@@ -118,7 +131,8 @@ struct Sample {
   uint64_t weight = 0;  // microseconds, bytes or a count, by event
   ThreadState state = ThreadState::running;
   Id labels = 0;
-  SONDE_FIELDS(time_delta, thread, stack, weight, state, labels)
+  uint64_t count = 0;  // of the objects or waits that it stands for
+  SONDE_FIELDS(time_delta, thread, stack, weight, state, labels, count)
 };
 
 struct Samples {
@@ -185,13 +199,72 @@ struct Progress {
   SONDE_FIELDS(time, process_cpu, agent_cpu, handler_calls, handler_nanoseconds, finished)
 };
 
+// What one thread allocated at one stack, and is still alive.
+struct LiveSite {
+  Id thread = 0;
+  Id stack = 0;
+  uint64_t bytes = 0;
+  uint64_t objects = 0;
+  uint64_t error = 0;  // the standard error of `bytes`
+  uint64_t age = 0;    // the mean, by bytes
+  Id labels = 0;
+  SONDE_FIELDS(thread, stack, bytes, objects, error, age, labels)
+};
+
+// The live heap just after a collection.
+struct Census {
+  Time time = 0;
+  bool full = false;  // every generation was collected, so none of it is garbage
+  std::vector<LiveSite> sites;
+  SONDE_FIELDS(time, full, sites)
+};
+
+// One type's part of a heap snapshot.
+struct HeapType {
+  std::string name;
+  uint64_t count = 0;
+  uint64_t shallow = 0;
+  uint64_t retained = 0;
+  SONDE_FIELDS(name, count, shallow, retained)
+};
+
+struct HeapRoot {
+  uint64_t object = 0;
+  std::string name;     // a static field, or the kind of root in brackets
+  uint64_t holder = 0;  // set for a dependent handle, which keeps `object` alive as long as this one is
+  SONDE_FIELDS(object, name, holder)
+};
+
+// A part of the object graph, on its way from the agent to be analysed. It is never stored. Each field
+// continues that of the part before; recording/heap_graph.h has the encoding of the first two.
+struct HeapGraph {
+  std::string objects;
+  std::string references;
+  std::vector<HeapRoot> roots;
+  std::vector<std::string> type_names;
+  bool complete = false;
+  SONDE_FIELDS(objects, references, roots, type_names, complete)
+};
+
 // A record's type number is its position here, from 1.
-using Record = std::variant<Process, Thread, Module, Function, SourceFile, Location, Stacks, Samples,
-                            LabelSet, Marker, Counter, CounterValue, Loss, Notice, Progress>;
+using Record =
+    std::variant<Process, Thread, Module, Function, SourceFile, Location, Stacks, Samples, LabelSet, Marker,
+                 Counter, CounterValue, Loss, Notice, Progress, Census, HeapType, HeapGraph>;
 
 constexpr size_t kMaxListLength = 65536;
 constexpr size_t kMaxFramesPerLocation = 64;
 constexpr const char* kGcPauseMarker = "GC pause";
+// The label of a lock sample that gives the OS id of the thread that held the lock.
+constexpr const char* kLockOwnerLabel = "lock owner";
+
+// Calls `write(first index, part)` for parts that a list can hold.
+template <class T, class Write>
+void in_parts(const std::vector<T>& items, Write write) {
+  for (size_t first = 0; first < items.size(); first += kMaxListLength) {
+    const T* part = items.data() + first;
+    write(first, std::vector<T>(part, part + std::min(kMaxListLength, items.size() - first)));
+  }
+}
 
 }  // namespace record
 }  // namespace sonde

@@ -5,19 +5,30 @@
 
 namespace sonde {
 namespace {
-constexpr std::string_view kProtocol = "1:";
+constexpr std::string_view kProtocol = "2:";
 }
 
 std::string SessionRequest::to_text() const {
-  return std::string(kProtocol) + std::to_string(rate) + ":" + socket;
+  std::string text(kProtocol);
+  std::apply([&](auto... field) { ((text += std::to_string(static_cast<uint32_t>(field)) + ":"), ...); },
+             fields());
+  return text + socket;
 }
 
 std::optional<SessionRequest> SessionRequest::parse(const std::string& text) {
   if (!text.starts_with(kProtocol)) return std::nullopt;
-  char* end = nullptr;
-  const auto rate = static_cast<uint32_t>(std::strtoul(text.c_str() + kProtocol.size(), &end, 10));
-  if (rate == 0 || *end != ':') return std::nullopt;
-  return SessionRequest{rate, end + 1};
+  SessionRequest request;
+  const char* rest = text.c_str() + kProtocol.size();
+  const auto read = [&]<class Field>(Field& field) {
+    char* end = nullptr;
+    field = static_cast<Field>(std::strtoul(rest, &end, 10));
+    rest = end + 1;
+    return *end == ':';
+  };
+  const bool whole = std::apply([&](auto&... field) { return (read(field) && ...); }, request.fields());
+  if (!whole || request.rate == 0 || request.wall_rate == 0) return std::nullopt;
+  request.socket = rest;
+  return request;
 }
 
 SocketAddress::SocketAddress(const std::string& name) {

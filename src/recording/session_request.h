@@ -8,6 +8,8 @@
 #include <optional>
 #include <string>
 
+#include "recording/records.h"
+
 namespace sonde {
 
 constexpr const char* kSessionVariable = "SONDE_SESSION";
@@ -22,9 +24,26 @@ constexpr uint32_t kAttachFailed = 0xA0500003;
 // Success. An agent that is already resident starts the session, then declines a second place in the runtime.
 constexpr uint32_t kAttachResumed = 0x80131375;  // CORPROF_E_PROFILER_CANCEL_ACTIVATION
 
+constexpr int kOldestDotnet = 8;
+
+enum class SamplerKind : uint8_t { signal, suspend };
+// Which collections report the bytes that they moved and left in place.
+enum class GcRanges : uint8_t { none, compacting, all };
+
 struct SessionRequest {
-  uint32_t rate = 0;
+  uint32_t events = bit(Event::cpu);
+  bool events_optional = false;  // those that the runtime lacks are left out without a word
+  uint32_t rate = 250;
+  uint32_t wall_rate = 100;
+  SamplerKind sampler = SamplerKind::signal;
+  GcRanges gc_ranges = GcRanges::none;
+  bool heap_snapshot = false;  // the session takes one, and ends
+  SONDE_FIELDS(events, events_optional, rate, wall_rate, sampler, gc_ranges, heap_snapshot)
+
   std::string socket;  // a path, or "@name" in the abstract namespace
+
+  bool has(Event event) const { return (events & bit(event)) != 0; }
+  bool samples_time() const { return has(Event::cpu) || has(Event::wall); }
 
   std::string to_text() const;
   // Nothing when another release of Sonde wrote the text.

@@ -40,8 +40,9 @@ SampledThread* perf_thread(Sampler& sampler, const siginfo_t& info) {
 // False for a late signal whose slot has since passed to another thread.
 bool claim(SampledThread& thread) {
   if (thread.owner == 0 && raw_syscall(SYS_gettid) == thread.os_id) {
+    thread.stack.reset(thread.stack_top != 0 ? thread.stack_top : thread_pointer());
+    std::atomic_signal_fence(std::memory_order_release);
     thread.owner = thread_pointer();
-    thread.stack.reset(thread.stack_top != 0 ? thread.stack_top : thread.owner);
   }
   return thread.owner == thread_pointer();
 }
@@ -76,12 +77,10 @@ uint64_t weigh_tick(Sampler& sampler, SampledThread& thread) {
   return thread.weigher.timer_beside_perf(cpu, sampler.period, sampler.tick, in_kernel);
 }
 
-StackRange stack_at(uintptr_t sp, SampledThread& thread, const ucontext_t& context) {
-  const auto alternate = reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp);
+StackRange stack_at(uintptr_t sp, SampledThread& thread, const stack_t& alternate) {
+  const auto low = reinterpret_cast<uintptr_t>(alternate.ss_sp);
   // This handler's own frame lies below, so the red zone is mapped.
-  if (sp - alternate < context.uc_stack.ss_size) {
-    return StackRange::live(sp - kRedZone, alternate + context.uc_stack.ss_size);
-  }
+  if (sp - low < alternate.ss_size) return StackRange::live(sp - kRedZone, low + alternate.ss_size);
   return thread.stack.above(sp);
 }
 
@@ -96,39 +95,46 @@ size_t suspend_walk(const Registers& registers, const StackRange& stack, char* o
   return sizeof suspended + size;
 }
 
-void take_sample(Sampler& sampler, SampledThread& thread, const ucontext_t& context, uint64_t time,
-                 uint64_t weight) {
+auto rule_finder(Sampler& sampler) {
+  return [&](const Registers& at) { return sampler.rules.find(at.address(), at.interrupted); };
+}
+
+Taken take_sample(Sampler& sampler, SampledThread& thread, Registers registers, const stack_t& alternate,
+                  const Occurrence& what) {
   Segment* segment = sampler.segments.begin_write();
-  if (segment == nullptr) {
-    sampler.dropped.fetch_add(1, std::memory_order_relaxed);
-    return;
-  }
+  if (segment == nullptr) return Taken::no;
   auto& sample = *reinterpret_cast<RawSample*>(segment->end());
-  const auto find_rule = [&](const Registers& at) {
-    return sampler.rules.find(at.address(), at.interrupted);
-  };
-  Registers registers = Registers::from(context);
   StackRange stack;
   size_t count = 0;
   WalkEnd end = WalkEnd::other_stack;
   while (end == WalkEnd::other_stack) {
-    stack = stack_at(registers.value[kSp], thread, context);
-    end = walk(registers, stack, find_rule, sample.frames(), count);
+    stack = stack_at(registers.value[kSp], thread, alternate);
+    end = walk(registers, stack, rule_finder(sampler), sample.frames(), count);
   }
   size_t size = sizeof sample + count * sizeof(uint64_t);
+  // An event that finds no room is not lost, so it need not settle for half a stack.
+  if (end == WalkEnd::needs_rule && what.event != Event::cpu && sampler.segments.scarce(*segment)) {
+    sampler.segments.end_write(*segment, 0);
+    return Taken::no;
+  }
   if (end == WalkEnd::needs_rule) {
     const size_t room = segment->room() - size - sizeof(RawSample::Suspended);
     size +=
         suspend_walk(registers, stack, segment->end() + size, sampler.segments.scarce(*segment) ? 0 : room);
   }
-  sample = {.time = time,
-            .weight = weight,
-            .thread = thread.id,
-            .size = static_cast<uint32_t>(size),
-            .frame_count = static_cast<uint16_t>(count),
-            .end = end,
-            .state = thread.state.load(std::memory_order_relaxed)};
-  thread.writer_needed |= sampler.segments.end_write(*segment, size);
+  sample = {what, static_cast<uint32_t>(size), static_cast<uint16_t>(count), end};
+  if (sampler.segments.end_write(*segment, size)) sampler.wake_writer();
+  return end == WalkEnd::needs_rule ? Taken::with_stack_copy : Taken::yes;
+}
+
+void take_cpu_sample(Sampler& sampler, SampledThread& thread, const ucontext_t& context, uint64_t time,
+                     uint64_t weight) {
+  const Occurrence what{.time = time,
+                        .weight = weight,
+                        .thread = thread.id,
+                        .state = thread.state.load(std::memory_order_relaxed)};
+  if (take_sample(sampler, thread, Registers::from(context), context.uc_stack, what) == Taken::no)
+    sampler.dropped.fetch_add(1, std::memory_order_relaxed);
 }
 
 // The kernel installs uc_stack when the handler returns.
@@ -161,7 +167,7 @@ void on_sample_signal(int /*signal*/, siginfo_t* info, void* raw_context) {
   make_room(*thread, context);
   const uint64_t weight = from_timer ? weigh_tick(sampler, *thread) : thread->weigher.perf(sampler.period);
   if (weight != 0) {
-    take_sample(sampler, *thread, context, start, weight);
+    take_cpu_sample(sampler, *thread, context, start, weight);
     sampler.handler_calls.fetch_add(1, std::memory_order_relaxed);
     sampler.handler_nanoseconds.fetch_add(read_clock(CLOCK_MONOTONIC) - start, std::memory_order_relaxed);
   }
@@ -178,8 +184,39 @@ bool handle_greeting(const siginfo_t& info, ucontext_t& context) {
   stop_cpu_timer(thread->timer.exchange(-1));
   const int timer = start_cpu_timer(thread->os_id, sampler.signal, thread, sampler.period);
   stop_cpu_timer(thread->timer.exchange(timer));
-  take_sample(sampler, *thread, context, read_clock(CLOCK_MONOTONIC), weigh_tick(sampler, *thread));
+  take_cpu_sample(sampler, *thread, context, read_clock(CLOCK_MONOTONIC), weigh_tick(sampler, *thread));
   return true;
+}
+
+Taken sample_here(Sampler& sampler, SampledThread& thread, const Registers& registers,
+                  const Occurrence& what) {
+  return claim(thread) ? take_sample(sampler, thread, registers, {}, what) : Taken::no;
+}
+
+uint64_t site_here(Sampler& sampler, SampledThread& thread, Registers registers) {
+  // Enough to get through the agent and the runtime, and several frames into the program.
+  constexpr size_t kSiteFrames = 32;
+
+  uint64_t site = registers.value[kSp];
+  uint64_t frames[kSiteFrames];
+  size_t count = 0;
+  if (claim(thread))
+    walk(registers, thread.stack.above(site), rule_finder(sampler), frames, count, kSiteFrames);
+  for (size_t i = 0; i < count; ++i) site = (site ^ site >> 29) * 0x9E3779B97F4A7C15 + frames[i];
+  return site;
+}
+
+void add_sample(Sampler& sampler, const Occurrence& what, std::span<const uint64_t> frames, WalkEnd end) {
+  Segment* segment = sampler.segments.begin_write();
+  if (segment == nullptr) {
+    sampler.dropped.fetch_add(1, std::memory_order_relaxed);
+    return;
+  }
+  auto& sample = *reinterpret_cast<RawSample*>(segment->end());
+  sample = {what, static_cast<uint32_t>(sizeof sample + frames.size_bytes()),
+            static_cast<uint16_t>(frames.size()), end};
+  for (size_t i = 0; i < frames.size(); ++i) sample.frames()[i] = frames[i];
+  if (sampler.segments.end_write(*segment, sample.size)) sampler.wake_writer();
 }
 
 }  // namespace sonde::sampling

@@ -23,6 +23,10 @@ struct alignas(64) SampledThread {
   std::atomic<bool> wants_perf_clock{false};
   std::atomic<ThreadState> state{ThreadState::running};
   std::atomic<uint32_t> ticks{0};
+  // A wait that the runtime has reported: from when its time has yet to be counted, or 0, and who holds the
+  // lock.
+  std::atomic<uint64_t> waiting_since{0};
+  std::atomic<uint32_t> lock_owner{0};
 
   // The rest belongs to the thread itself.
   uintptr_t owner = 0;
@@ -75,5 +79,17 @@ void on_sample_signal(int signal, siginfo_t* info, void* context);
 // the greeting, is one that the runtime keeps off that stack; the handler then makes room and starts the real
 // timer. Returns false for a signal that is not a greeting.
 bool handle_greeting(const siginfo_t& info, ucontext_t& context);
+
+enum class Taken : uint8_t { no, with_stack_copy, yes };
+
+// For the runtime's callbacks: `thread` is the caller, and `registers` are those of one of its frames. A
+// sample that finds no room is not counted as dropped.
+Taken sample_here(Sampler& sampler, SampledThread& thread, const Registers& registers,
+                  const Occurrence& what);
+// Tells call sites apart by the stack's depth and its first frames, for much less than a whole walk.
+uint64_t site_here(Sampler& sampler, SampledThread& thread, Registers registers);
+
+// For a stack that something else has walked, leaf first.
+void add_sample(Sampler& sampler, const Occurrence& what, std::span<const uint64_t> frames, WalkEnd end);
 
 }  // namespace sonde::sampling

@@ -8,15 +8,25 @@
 
 namespace sonde::sampling {
 
+// What happened, apart from where.
+struct Occurrence {
+  uint64_t time = 0;     // CLOCK_MONOTONIC, in nanoseconds
+  uint64_t weight = 0;   // nanoseconds, bytes or a count
+  uint64_t subject = 0;  // the runtime's id of the type allocated or thrown, or the OS id of a lock's owner
+  uint64_t site = 0;     // see SiteTally
+  uint32_t thread = 0;
+  uint32_t count = 0;
+  uint32_t object = 0;  // see LiveHeap
+  Event event = Event::cpu;
+  ThreadState state = ThreadState::running;
+};
+
 // A sample as it lies in a segment: this header, the frames, and for an unfinished walk a Suspended.
 struct RawSample {
-  uint64_t time;    // CLOCK_MONOTONIC, in nanoseconds
-  uint64_t weight;  // nanoseconds
-  uint32_t thread;
+  Occurrence what;
   uint32_t size;  // in bytes, with all that follows
   uint16_t frame_count;
   WalkEnd end;
-  ThreadState state;
 
   // What the writer needs to finish a walk that met new code. The copy of the stack follows it.
   struct Suspended {

@@ -27,15 +27,17 @@ StackRange StackBounds::above(uintptr_t sp) {
   // Probing makes the main thread's stack grow, which must not go on all the way to a coroutine's.
   constexpr uintptr_t kMaxProbe = 256 << 20;
   if (sp >= top_ || sp < floor_ || sp + kMaxProbe < verified_) return {};
-  while (sp - kRedZone < verified_ && floor_ == 0) {
-    if (readable(verified_ - kPageSize)) {
-      verified_ -= kPageSize;
+  // A handler may interrupt this and probe too, so only what has been proved here is stored.
+  uintptr_t low = verified_;
+  while (sp - kRedZone < low && floor_ == 0) {
+    if (readable(low - kPageSize)) {
+      verified_ = low -= kPageSize;
     } else {
-      floor_ = verified_;
+      floor_ = low;
     }
   }
-  if (sp < verified_) return {};
-  return StackRange::live(sp - kRedZone < verified_ ? verified_ : sp - kRedZone, top_);
+  if (sp < low) return {};
+  return StackRange::live(sp - kRedZone < low ? low : sp - kRedZone, top_);
 }
 
 bool AlternateStack::enlarge(stack_t& current, bool in_handler) {

@@ -9,7 +9,7 @@ namespace sonde::sampling {
 // Asks the kernel, so that it cannot fault.
 bool readable(uintptr_t address);
 
-// Which part of a thread's stack is known to be mapped. Used only by that thread's handler.
+// Which part of a thread's stack is known to be mapped. Used only on that thread.
 class StackBounds {
  public:
   void reset(uintptr_t top) {

@@ -57,11 +57,13 @@ inline bool step(Rule rule, Registers& registers, const StackRange& stack) {
     if (!stack.read(cfa, cfa)) return false;
     cfa += uint64_t{8} * rule.addend;
   }
+  // CoreCLR makes up a frame for a fault, whose return address lies beyond the faulting frame's red zone.
+  const uint64_t return_address = cfa - 8 - (rule.kind == RuleKind::offset ? uint64_t{8} * rule.addend : 0);
   const auto restore = [&](uint8_t slot, uint64_t& saved) {
     if (slot == Rule::kUnchanged) return true;
     return stack.read(slot == Rule::kAtFramePointer ? value[kFp] : cfa - uint64_t{8} * slot, saved);
   };
-  if (cfa <= value[kSp] || !stack.read(cfa - 8, value[kPc]) || !restore(rule.bx_slot, value[kBx]) ||
+  if (cfa <= value[kSp] || !stack.read(return_address, value[kPc]) || !restore(rule.bx_slot, value[kBx]) ||
       !restore(rule.fp_slot, value[kFp])) {
     return false;
   }
@@ -70,11 +72,11 @@ inline bool step(Rule rule, Registers& registers, const StackRange& stack) {
   return true;
 }
 
-// Appends code addresses to `frames`, leaf first, up to kMaxFrames.
+// Appends code addresses to `frames`, leaf first, up to `limit`.
 template <class FindRule>
 WalkEnd walk(Registers& registers, const StackRange& stack, FindRule find_rule, uint64_t* frames,
-             size_t& count) {
-  while (count < kMaxFrames) {
+             size_t& count, size_t limit = kMaxFrames) {
+  while (count < limit) {
     const Rule rule = find_rule(registers);
     if (rule.kind == RuleKind::missing) return WalkEnd::needs_rule;
     frames[count++] = registers.address();

@@ -24,11 +24,13 @@ std::string title(const Profile& profile, const Cost& cost) {
 template <class Label>
 std::string cost_rows(const ReportWriter& writer, const std::vector<Cost>& costs, std::string_view heading,
                       Label label) {
-  std::string text = fmt::format("{:>7} {:>9} {:>7}  {}\n", "self", "time", "total", heading);
+  std::string text =
+      fmt::format("{:>7} {:>9} {:>7}  {}\n", "self", weight_name(writer.event), "total", heading);
   const size_t shown = writer.limit == 0 ? costs.size() : std::min(writer.limit, costs.size());
   for (const Cost& cost : std::span(costs).first(shown)) {
     text += fmt::format("{:>7} {:>9} {:>7}  {}\n", format_share(cost.self, writer.whole),
-                        format_time(cost.self), format_share(cost.total, writer.whole), label(cost));
+                        format_weight(writer.event, cost.self), format_share(cost.total, writer.whole),
+                        label(cost));
   }
   if (shown < costs.size()) text += fmt::format("{:>25}  and {} more\n", "", costs.size() - shown);
   return text;
@@ -92,7 +94,7 @@ std::string ReportWriter::lines(const std::vector<Cost>& costs) const {
 std::string ReportWriter::tree(const CallTree& tree) const {
   constexpr size_t kMaxIndent = 60;
   const std::set<uint32_t> shown = heaviest_nodes(tree, limit);
-  std::string text = fmt::format("{:>7} {:>9} {:>7}  method\n", "total", "time", "self");
+  std::string text = fmt::format("{:>7} {:>9} {:>7}  method\n", "total", weight_name(event), "self");
   size_t hidden = 0;
   std::vector<std::pair<uint32_t, size_t>> pending{{0, 0}};
   while (!pending.empty()) {
@@ -101,7 +103,7 @@ std::string ReportWriter::tree(const CallTree& tree) const {
     const CallTree::Node& node = tree[index];
     if (index != 0) {
       text += fmt::format("{:>7} {:>9} {:>7}  {:{}}{}{}\n", format_share(node.cost.total, whole),
-                          format_time(node.cost.total),
+                          format_weight(event, node.cost.total),
                           node.cost.self == 0 ? "" : format_share(node.cost.self, whole), "",
                           std::min(depth - 1, kMaxIndent),
                           depth > kMaxIndent ? fmt::format("{}: ", depth) : "", title(profile, node.cost));

@@ -53,15 +53,12 @@ uint64_t elapsed(const Profile::Process& process, const ProcessTotals& totals) {
                   std::max(totals.end, process.facts.start_time) - process.facts.start_time);
 }
 
-std::string category_shares(const std::vector<Group>& groups, uint64_t whole) {
+std::string category_shares(const Group& group) {
   std::array<uint64_t, kCategoryNames.size()> weights{};
-  for (const Group& group : groups) {
-    for (const StackWeight& stack : group.stacks)
-      weights[static_cast<size_t>(stack.category)] += stack.weight;
-  }
+  for (const StackWeight& stack : group.stacks) weights[static_cast<size_t>(stack.category)] += stack.weight;
   std::vector<std::string> shares;
   for (size_t i = 0; i < weights.size(); ++i) {
-    const double percent = 100 * static_cast<double>(weights[i]) / static_cast<double>(whole);
+    const double percent = 100 * static_cast<double>(weights[i]) / static_cast<double>(group.weight);
     if (percent >= 0.5) shares.push_back(fmt::format("{} {:.0f}%", kCategoryNames[i], percent));
   }
   return fmt::format("{}", fmt::join(shares, ", "));
@@ -85,7 +82,9 @@ std::string process_rows(const Profile& profile, const std::vector<ProcessTotals
   for (Index index = 1; index < profile.processes.size(); ++index) {
     const auto& [facts, progress] = profile.processes[index];
     const auto start = static_cast<time_t>(std::min<uint64_t>(facts.start_time / 1'000'000, UINT32_MAX));
-    const auto threads = std::ranges::count(profile.threads, index, &Profile::Thread::process);
+    const auto threads = std::ranges::count_if(
+        profile.threads, [&](const auto& thread) { return thread.process == index && !thread.filtered_out; });
+    if (profile.filtered && threads == 0) continue;
     text += fmt::format("\n{}\n", process_title(profile, index));
     text += fmt::format("  runtime       {}, {}\n", facts.runtime, facts.attached ? "attached" : "launched");
     text += fmt::format("  recorded      {:%Y-%m-%d %H:%M:%S} UTC, for {}\n", fmt::gmtime(start),
@@ -103,19 +102,60 @@ std::string process_rows(const Profile& profile, const std::vector<ProcessTotals
 
 }  // namespace
 
-std::string summary(const Profile& profile, const std::vector<Group>& groups) {
-  uint64_t weight = 0;
-  uint64_t sample_count = 0;
-  for (const Group& group : groups) weight += group.weight, sample_count += group.sample_count;
+std::string subject(const Profile& profile) {
   const size_t processes = profile.processes.size() - 1;
-  const std::string subject =
-      processes == 1 ? fmt::format("{} on {}", process_title(profile, 1), profile.processes[1].facts.runtime)
-                     : format_count(processes, "process");
-  if (weight == 0) return subject + ": no samples. It used next to no CPU time while it was recorded.\n";
+  if (processes != 1) return format_count(processes, "process");
+  const std::string& runtime = profile.processes[1].facts.runtime;
+  return runtime.empty() ? process_title(profile, 1)
+                         : fmt::format("{} on {}", process_title(profile, 1), runtime);
+}
+
+std::string headline(const Profile& profile, const Group& all) {
+  const std::string weight = format_weight(all.event, all.weight);
+  const std::string elapsed = format_time(profile.end - profile.start);
+  const std::string objects = format_count(all.count, "object");
+  switch (all.event) {
+    case Event::wall: return fmt::format("{} of threads' time in {}", weight, elapsed);
+    case Event::lock: return fmt::format("{} lost in {}", weight, format_count(all.count, "wait"));
+    case Event::exception: return fmt::format("{} in {}", format_count(all.weight, "exception"), elapsed);
+    case Event::alloc: return fmt::format("{} allocated in about {}, in {}", weight, objects, elapsed);
+    case Event::survivors: return fmt::format("{} in about {} survived a collection", weight, objects);
+    case Event::heap:
+      if (!profile.heap_types.empty()) return fmt::format("{} in {}", weight, objects);
+      if (profile.censuses.empty()) return "no collection ran, so nothing is known to be alive";
+      return fmt::format("{} in about {} alive after the last collection", weight, objects);
+    default: break;
+  }
+  if (all.weight == 0)
+    return profile.filtered ? "no samples pass the filters"
+                            : "no samples. It used next to no CPU time while it was recorded.";
   const uint64_t rate = totals_by_process(profile).front().rate();
-  return fmt::format("{}: {} of CPU in {}{}\n{}\n", subject, format_time(weight),
-                     format_count(sample_count, "sample"), rate == 0 ? "" : fmt::format(" at {} Hz", rate),
-                     category_shares(groups, weight));
+  return fmt::format("{} of CPU in {}{}", weight, format_count(all.sample_count, "sample"),
+                     rate == 0 ? "" : fmt::format(" at {} Hz", rate));
+}
+
+std::string summary(const Profile& profile, const Group& all) {
+  std::string text = headline(profile, all) + "\n";
+  if (all.weight != 0 && weighs_time(all.event)) text += category_shares(all) + "\n";
+  return text + event_caveats(profile, all);
+}
+
+std::string event_caveats(const Profile& profile, const Group& all) {
+  if (all.hidden_idle != 0) {
+    return fmt::format("note: {} in which threads waited for work is left out; --idle shows it.\n",
+                       format_time(all.hidden_idle));
+  }
+  if (all.event != Event::heap || profile.censuses.empty()) return {};
+  const auto full = std::find_if(profile.censuses.rbegin(), profile.censuses.rend(),
+                                 [](const auto& census) { return census.full; });
+  if (full == profile.censuses.rend())
+    return "note: No full collection ran, so some of this may be garbage in the old generation.\n";
+  const uint64_t since = profile.censuses.back().time - full->time;
+  return since < 1'000'000
+             ? ""
+             : fmt::format(
+                   "note: The last full collection was {} earlier, so some of this may be garbage since.\n",
+                   format_time(since));
 }
 
 std::string caveats(const Profile& profile) {
@@ -125,10 +165,13 @@ std::string caveats(const Profile& profile) {
   uint64_t unsampled = 0;
   size_t unfinished = 0;
   bool inlining_known = true;
+  bool at_safe_points = false;
   for (Index index = 1; index < profile.processes.size(); ++index) {
     const auto& [facts, progress] = profile.processes[index];
-    unsampled +=
-        progress.process_cpu - std::min(progress.process_cpu, totals[index].weight + progress.agent_cpu);
+    at_safe_points |= facts.at_safe_points;
+    if ((facts.events & bit(Event::cpu)) != 0 && !profile.filtered)
+      unsampled +=
+          progress.process_cpu - std::min(progress.process_cpu, totals[index].weight + progress.agent_cpu);
     unfinished += progress.finished ? 0 : 1;
     inlining_known &= facts.inlining_known || facts.pid == 0;
   }
@@ -144,7 +187,13 @@ std::string caveats(const Profile& profile) {
         fmt::format("{} more of CPU time went to threads that ended, or blocked signals, before a sample.",
                     format_time(unsampled)));
   }
-  if (!inlining_known) {
+  if (at_safe_points) {
+    notes.emplace_back(
+        "Stacks were taken by suspending the runtime, which stops a thread only at a safe point. A method "
+        "with no "
+        "loop or call has its time given to its caller, and native frames are missing.");
+  }
+  if (!inlining_known && profile.heap_types.empty()) {
     notes.emplace_back(
         "Inlining is unknown, so inlined methods count as their callers. It is known for .NET 8 to 10 "
         "started with DOTNET_RichDebugInfo=1.");
@@ -159,7 +208,7 @@ std::string description(const Profile& profile) {
   std::string text = fmt::format("size            {}\n", format_size(profile.file_size));
   for (size_t event = 0; event < kEventCount; ++event) {
     const size_t count = profile.samples_by_event[event].size();
-    if (count != 0 || event == 0)
+    if (profile.recorded(static_cast<Event>(event)))
       text += fmt::format("{:<15} {}\n", kEventNames[event], format_count(count, "sample"));
   }
   uint64_t lost = 0;

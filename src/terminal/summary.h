@@ -4,8 +4,13 @@
 
 namespace sonde {
 
-// What was profiled, how much CPU time it took, and in what kind of code.
-std::string summary(const Profile& profile, const std::vector<Group>& groups);
+// What was profiled.
+std::string subject(const Profile& profile);
+// How much of the event there was, in a few words.
+std::string headline(const Profile& profile, const Group& all);
+// The headline, the kinds of code or of waiting, and the event's caveats.
+std::string summary(const Profile& profile, const Group& all);
+std::string event_caveats(const Profile& profile, const Group& all);
 
 // All that a reader must know to trust the figures: lost samples, damage, and the agent's notices.
 std::string caveats(const Profile& profile);

@@ -17,7 +17,17 @@ std::string format_time(uint64_t microseconds) {
 std::string format_size(uint64_t bytes) {
   const auto value = static_cast<double>(bytes);
   if (bytes < 1000) return fmt::format("{} B", bytes);
-  return value < 1e6 ? fmt::format("{:.1f} kB", value / 1e3) : fmt::format("{:.1f} MB", value / 1e6);
+  if (value >= 999.95e6) return fmt::format("{:.2f} GB", value / 1e9);
+  return value < 999.95e3 ? fmt::format("{:.1f} kB", value / 1e3) : fmt::format("{:.1f} MB", value / 1e6);
+}
+
+std::string format_weight(Event event, uint64_t weight) {
+  if (event == Event::exception) return format_number(weight);
+  return weighs_time(event) ? format_time(weight) : format_size(weight);
+}
+
+const char* weight_name(Event event) {
+  return weighs_time(event) ? "time" : event == Event::exception ? "count" : "bytes";
 }
 
 std::string format_share(uint64_t part, uint64_t whole) {
@@ -25,13 +35,20 @@ std::string format_share(uint64_t part, uint64_t whole) {
                      whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
-std::string format_count(uint64_t count, std::string_view noun) {
-  std::string digits = std::to_string(count);
+std::string format_number(uint64_t number) {
+  std::string digits = std::to_string(number);
   for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
-  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+  return digits;
 }
 
-uint64_t parse_duration(const std::string& text) {
+std::string format_count(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_number(count), noun,
+                     count == 1            ? ""
+                     : noun.ends_with('s') ? "es"
+                                           : "s");
+}
+
+uint64_t parse_duration(const std::string& text, uint64_t least) {
   constexpr double kYear = 365 * 86400e6;
   const std::map<std::string, double> units = {{"", 1e6},   {"ms", 1e3},   {"s", 1e6},    {"sec", 1e6},
                                                {"m", 60e6}, {"min", 60e6}, {"h", 3600e6}, {"d", 86400e6}};
@@ -39,10 +56,10 @@ uint64_t parse_duration(const std::string& text) {
   double number = 0;
   const char* end = std::from_chars(plain.data(), plain.data() + plain.size(), number).ptr;
   const auto unit = units.find(folded(end));
-  const double microseconds = unit == units.end() ? 0 : number * unit->second;
-  if (!(microseconds >= 1000 && microseconds <= kYear)) {
-    throw Error("\"{}\" is not a duration between 1ms and 365d; write one such as 500ms, 30s, 1.5m or 2h.",
-                text)
+  const double microseconds = unit == units.end() || end == plain.data() ? -1 : number * unit->second;
+  if (!(microseconds >= static_cast<double>(least) && microseconds <= kYear)) {
+    throw Error("\"{}\" is not a duration between {}ms and 365d; write one such as 500ms, 30s, 1.5m or 2h.",
+                text, least / 1000)
         .with_status(2);
   }
   return static_cast<uint64_t>(microseconds);

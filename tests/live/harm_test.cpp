@@ -11,7 +11,7 @@ namespace {
 class Harm : public EachWay {};
 INSTANTIATE_TEST_SUITE_P(On, Harm, kWays);
 
-const Words kFierce{"--rate", "10000"};
+const Words kFierce{"--rate", "10000", "-e", "all"};
 
 harness::Setup limited(int resource, rlim_t value) {
   return {.before_exec = [=] {
@@ -23,6 +23,7 @@ harness::Setup limited(int resource, rlim_t value) {
 TEST_P(Harm, CaughtNullDereferences) {
   const Stacks stacks = run_scenario("Hazards.Nulls 1500", {"--rate", "5000"}).stacks();
   EXPECT_GT(stacks.weight(";Hazards.CatchNull;"), 200'000) << stacks.heaviest();
+  EXPECT_LT(stacks.percent("[truncated]"), 5) << stacks.heaviest();
   EXPECT_NEAR(stacks.weight(";Hazards.Afterwards;"), 900'000, 60'000);
 }
 

@@ -23,7 +23,7 @@ namespace {
 void read_recording(Bytes bytes) {
   const Profile profile = load_profile_from_bytes(bytes, "fuzz");
   const std::vector<Group> groups = select(profile, {.split = Split::thread});
-  description(profile) + summary(profile, groups) + caveats(profile) +
+  description(profile) + summary(profile, merged(groups)) + caveats(profile) +
       to_collapsed(profile, groups, Detail::folded);
   for (const Group& group : groups) {
     const ReportWriter writer{profile, group.weight, 10};

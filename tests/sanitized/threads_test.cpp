@@ -28,8 +28,8 @@ TEST(Segments, EverySampleIsReadOnceAndWholeOrCounted) {
           continue;
         }
         const auto count = static_cast<uint16_t>(serial % 60);
-        auto* sample = new (segment->end())
-            RawSample{.time = serial, .size = uint32_t{sizeof(RawSample)} + 8 * count, .frame_count = count};
+        auto* sample = new (segment->end()) RawSample{
+            .what = {.time = serial}, .size = uint32_t{sizeof(RawSample)} + 8 * count, .frame_count = count};
         std::fill_n(sample->frames(), count, serial);
         pool.end_write(*segment, sample->size);
       }
@@ -41,10 +41,10 @@ TEST(Segments, EverySampleIsReadOnceAndWholeOrCounted) {
     Segment* taken[SegmentPool::kCount];
     for (Segment* segment : pool.take_written(taken)) {
       segment->for_each([&](const RawSample& sample) {
-        ASSERT_FALSE(seen.at(sample.time));
-        seen[sample.time] = true;
-        ASSERT_EQ(std::count(sample.frames(), sample.frames() + sample.frame_count, sample.time),
-                  sample.time % 60);
+        ASSERT_FALSE(seen.at(sample.what.time));
+        seen[sample.what.time] = true;
+        ASSERT_EQ(std::count(sample.frames(), sample.frames() + sample.frame_count, sample.what.time),
+                  sample.what.time % 60);
       });
       pool.hand_back(*segment);
     }

@@ -28,7 +28,7 @@ Profile profile_of(const std::vector<std::pair<std::string, uint64_t>>& stacks) 
     }
     builder.add(1, record::Samples{.samples = {{.stack = id, .weight = weight * 1000}}});
   }
-  return builder.profile();
+  return builder.finish();
 }
 
 class Report : public testing::Test {

@@ -32,15 +32,20 @@ constexpr Guid kMetaDataImport{0x7DAC8207, 0xD3AE, 0x4C75, {0x9B, 0x67, 0x92, 0x
 
 constexpr uint32_t kMonitorModuleLoads = 0x4;
 constexpr uint32_t kMonitorJitCompilation = 0x20;
+constexpr uint32_t kMonitorExceptions = 0x40;
 constexpr uint32_t kMonitorThreads = 0x200;
 constexpr uint32_t kMonitorSuspends = 0x10000;
+constexpr uint32_t kEnableStackSnapshot = 0x10000000;
 constexpr uint32_t kHighMonitorDynamicFunctionUnloads = 0x4;
+constexpr uint32_t kHighBasicGc = 0x10;
+constexpr uint32_t kHighMonitorEventPipe = 0x80;
 
 constexpr uint32_t kModuleDynamic = 0x4;
 constexpr uint32_t kModuleFlatLayout = 0x20;
 
 constexpr uint32_t kSuspendForGc = 1;
 constexpr uint32_t kSuspendForGcPrep = 7;
+constexpr int kOldestGeneration = 2;
 
 // A pointer to a COM object.
 class Object {

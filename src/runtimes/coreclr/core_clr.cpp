@@ -3,10 +3,12 @@
 #include <link.h>
 
 #include <algorithm>
-#include <climits>
+
 #include <csignal>
 
+#include "agent/signals.h"
 #include "binary/files.h"
+#include "runtimes/coreclr/runtime_events.h"
 
 namespace sonde::clr {
 namespace {
@@ -17,9 +19,7 @@ std::string find_single_file_host() {
   const auto is_runtime = [](dl_phdr_info* info, size_t, void*) {
     return std::string_view(info->dlpi_name).ends_with(kRuntimeLibrary) ? 1 : 0;
   };
-  char program[PATH_MAX];
-  if (dl_iterate_phdr(is_runtime, nullptr) != 0 || realpath("/proc/self/exe", program) == nullptr) return {};
-  return base_name(program);
+  return dl_iterate_phdr(is_runtime, nullptr) != 0 ? "" : base_name(own_executable());
 }
 
 Region compile_region(uintptr_t base, const RuntimeFunction& function, Bytes unwind_info) {
@@ -31,14 +31,40 @@ Region compile_region(uintptr_t base, const RuntimeFunction& function, Bytes unw
 
 }  // namespace
 
-CoreClr::CoreClr(Info info)
-    : info_(info), version_(info.version()), single_file_host_(find_single_file_host()), modules_(info) {}
+CoreClr::CoreClr(Info info, const SessionRequest& request)
+    : info_(info),
+      version_(info.version()),
+      single_file_host_(find_single_file_host()),
+      modules_(info),
+      collections_(request.gc_ranges),
+      snapshot_(request.heap_snapshot ? std::make_unique<HeapSnapshot>(info) : nullptr) {}
 
-void CoreClr::listen() const {
+void CoreClr::listen(const SessionRequest& request) {
   // JIT callbacks switch multicore JIT off, so they are used only where no library marks the JIT's frames.
   const uint32_t jit = single_file_host_.empty() ? 0 : kMonitorJitCompilation;
-  info_.set_event_mask(kMonitorModuleLoads | kMonitorThreads | kMonitorSuspends | jit,
-                       kHighMonitorDynamicFunctionUnloads);
+  const Info::Provider events = runtime_events_for(request, version_.major);
+  // An exception is the only sign that a wait has been interrupted.
+  const bool exceptions =
+      request.has(Event::exception) || request.has(Event::lock) || request.has(Event::wall);
+  info_.set_event_mask(kMonitorModuleLoads | kMonitorThreads | kMonitorSuspends | jit |
+                           (exceptions ? kMonitorExceptions : 0) |
+                           (request.sampler == SamplerKind::suspend ? kEnableStackSnapshot : 0),
+                       kHighMonitorDynamicFunctionUnloads | kHighBasicGc | kHighMonitorEventPipe);
+  if (events.keywords != 0) event_session_ = info_.start_events(events);
+}
+
+void CoreClr::on_event(uintptr_t provider, uint32_t id, Bytes payload, Events& events) {
+  // EventPipe has a provider of its own, whose events come too.
+  if (provider != runtime_provider_.load(std::memory_order_relaxed)) {
+    if (info_.provider_name(provider) != kRuntimeProvider) return;
+    runtime_provider_ = provider;
+  }
+  snapshot_ ? snapshot_->on_event(id, payload) : on_runtime_event(id, payload, events, collections_);
+}
+
+void CoreClr::on_resuming(Events& events) {
+  collections_.resuming(events);
+  if (snapshot_) snapshot_->on_pause_end();
 }
 
 Runtime::Facts CoreClr::facts() const {
@@ -46,6 +72,8 @@ Runtime::Facts CoreClr::facts() const {
   // The runtime blocks its activation signal while it is on the alternate stack
   // (pal/src/exception/signal.cpp).
   return {.name = ".NET " + version_.text,
+          .events = kAllEvents,
+          .can_suspend = true,
           .inlining_known = reads_debug_info() && rich != nullptr && std::string_view(rich) == "1",
           .greeting_signal = SIGRTMIN};
 }
@@ -57,12 +85,62 @@ ModuleKind CoreClr::classify_library(const std::string& name) const {
   return runtime ? ModuleKind::runtime : ModuleKind::native;
 }
 
-void CoreClr::begin(Definitions& definitions) {
+void CoreClr::begin(Session& session, Definitions& definitions) {
   names_.emplace(info_, modules_, definitions);
   for (const ModuleId module : info_.modules()) modules_.add(module);
+  const SessionRequest& request = session.request();
+  if (event_session_ == 0 && runtime_events_for(request, version_.major).keywords != 0) {
+    definitions.notice(
+        "The runtime refused an event session, so locks and allocations are missing. Stop other tracers, and "
+        "try again.");
+  }
+  if ((request.events & kMemoryEvents) != 0 && version_.major < 10) {
+    definitions.notice(
+        "Before .NET 10 the runtime reports one allocation in every 100 kB, at a fixed stride. Totals are "
+        "right, but a "
+        "program that repeats one pattern may have a site's bytes given to its neighbour.");
+  }
+  if (request.has(Event::lock) && version_.major < 9) {
+    definitions.notice(
+        ".NET 8 reports waits for locks alone. For Task.Wait, SemaphoreSlim and the like, record with -e "
+        "wall.");
+  }
+  if (snapshot_) snapshot_->start(session);
 }
 
-void CoreClr::end() noexcept { info_.set_event_mask(0, 0); }
+void CoreClr::end_batch(Session& session, Definitions& definitions) {
+  if (snapshot_) snapshot_->write_names(*names_, modules_, definitions);
+  if (domain_named_) return;
+  // At a launch the domain has its name only once the program's own assembly has loaded, after the core
+  // library.
+  const std::vector<ModuleId> loaded = modules_.ids();
+  domain_named_ = loaded.size() > 1;
+  if (domain_named_) session.threads().set_domain(info_.domain_name(loaded.front()));
+}
+
+void CoreClr::end(bool process_exiting) noexcept {
+  if (snapshot_) snapshot_->finish(process_exiting);
+  try {
+    if (event_session_ != 0 && !process_exiting)
+      start_agent_thread([this] { info_.stop_events(event_session_); }, RunsManagedCode::yes).join();
+  } catch (const std::system_error&) {
+    info_.stop_events(event_session_);  // one left open would cost the program for good
+  }
+  info_.set_event_mask(0, 0);
+}
+
+void CoreClr::walk_suspended(const std::function<bool(pid_t)>& wanted, const Walked& walked) {
+  if (!info_.suspend()) return;
+  const auto resume = [](const Info* info) { info->resume(); };
+  const std::unique_ptr<const Info, decltype(resume)> suspended(&info_, resume);
+  std::vector<uint64_t> frames;
+  for (const ThreadId thread : info_.threads()) {
+    const auto os_id = static_cast<pid_t>(info_.os_thread(thread));
+    if (!wanted(os_id)) continue;
+    const bool whole = info_.walk(thread, frames);
+    walked(os_id, frames, whole || frames.empty());
+  }
+}
 
 void CoreClr::forget_function(FunctionId function) {
   if (names_) names_->forget(function);
@@ -139,7 +217,6 @@ std::vector<JitCode::InlineFrame> CoreClr::inline_frames(const Region& region, u
 }
 
 uint32_t CoreClr::il_offset(const Region& region, uintptr_t address) const {
-  constexpr auto kPrologue = static_cast<uint32_t>(-2);
   uintptr_t entry = region.entry;
   if (region.tier == Tier::ready_to_run) {
     const std::vector<uintptr_t> starts = info_.code_starts(region.owner, address);
@@ -149,7 +226,7 @@ uint32_t CoreClr::il_offset(const Region& region, uintptr_t address) const {
   // Code with no IL of its own, such as an epilogue, goes with the statement before it.
   Info::IlRange best{JitCode::kNoOffset, 0, 0};
   for (Info::IlRange range : info_.il_map(entry)) {
-    if (range.il_offset == kPrologue && range.native_start == 0) range.il_offset = 0;
+    if (range.il_offset == JitCode::kInPrologue && range.native_start == 0) range.il_offset = 0;
     if (static_cast<int32_t>(range.il_offset) < 0 || entry + range.native_start > address) continue;
     if (range.native_start >= best.native_start) best = range;
   }

@@ -1,18 +1,24 @@
 #pragma once
 
 #include "agent/runtime.h"
-#include "runtimes/coreclr/function_names.h"
+#include "runtimes/coreclr/collections.h"
+#include "runtimes/coreclr/existing_threads.h"
+#include "runtimes/coreclr/heap_snapshot.h"
 #include "runtimes/coreclr/jit_code.h"
 
 namespace sonde::clr {
 
-// CoreCLR as a source of code, for the length of one session.
+// CoreCLR for the length of one session.
 class CoreClr : public Runtime {
  public:
-  explicit CoreClr(Info info);
+  CoreClr(Info info, const SessionRequest& request);
 
   // Turns on the callbacks that a session needs. end() turns them off, and then the agent costs nothing.
-  void listen() const;
+  void listen(const SessionRequest& request);
+  void on_event(uintptr_t provider, uint32_t id, Bytes payload, Events& events);
+  void on_resuming(Events& events);
+  Collections& collections() { return collections_; }
+  ExistingThreads& existing_threads() { return existing_threads_; }
   Modules& modules() { return modules_; }
   // Only while the writer is held off.
   void forget_function(FunctionId function);
@@ -20,8 +26,16 @@ class CoreClr : public Runtime {
 
   Facts facts() const override;
   ModuleKind classify_library(const std::string& name) const override;
-  void begin(Definitions& definitions) override;
-  void end() noexcept override;
+  void introduce_threads(Session& session) override { existing_threads_.introduce(info_, session.threads()); }
+  void begin(Session& session, Definitions& definitions) override;
+  void end_batch(Session& session, Definitions& definitions) override;
+  void end(bool process_exiting) noexcept override;
+  bool raises_events(const Region& function) override { return names_->get(function.owner).raises_events; }
+  std::string type_name(uintptr_t type) override { return names_->type_name(type); }
+  uintptr_t watch(uintptr_t object) override { return info_.make_weak_handle(object); }
+  bool alive(uintptr_t handle) override { return info_.object_of(handle) != 0; }
+  void unwatch(uintptr_t handle) override { info_.destroy_handle(handle); }
+  void walk_suspended(const std::function<bool(pid_t)>& wanted, const Walked& walked) override;
   std::optional<Region> find(uintptr_t address) override;
   record::Location describe(const Region& region, uintptr_t address) override;
 
@@ -39,6 +53,12 @@ class CoreClr : public Runtime {
   std::string single_file_host_;  // the program's name, when the runtime and its JIT are linked into it
   Modules modules_;
   std::optional<FunctionNames> names_;
+  Collections collections_;
+  ExistingThreads existing_threads_;
+  uint64_t event_session_ = 0;
+  std::atomic<uintptr_t> runtime_provider_{0};
+  const std::unique_ptr<HeapSnapshot> snapshot_;
+  bool domain_named_ = false;
 };
 
 }  // namespace sonde::clr

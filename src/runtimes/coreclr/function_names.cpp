@@ -4,6 +4,12 @@
 #include "runtimes/coreclr/emitted_metadata.h"
 
 namespace sonde::clr {
+namespace {
+// From .NET 9, exceptions are dispatched and waits are reported by managed code.
+constexpr std::string_view kEventRaisers[] = {"System.Runtime.EH.", "System.Runtime.StackFrameIterator.",
+                                              "System.Runtime.ExceptionServices.InternalCalls.",
+                                              "System.Diagnostics.Tracing.NativeRuntimeEventSource."};
+}  // namespace
 
 template <class Use>
 auto FunctionNames::with_metadata(const Info::Definition& definition, Use use) {
@@ -13,21 +19,33 @@ auto FunctionNames::with_metadata(const Info::Definition& definition, Use use) {
 }
 
 // Empty when the code is shared between instantiations, so that the argument is not known.
-std::string FunctionNames::argument_name(ClassId type, int depth) {
+std::string FunctionNames::argument_name(ClassId type, int depth, Qualify qualify) {
   constexpr int kMaxDepth = 6;
   if (type == 0 || depth > kMaxDepth) return {};
   if (const auto array = info_.array(type)) {
-    const std::string element = argument_name(array->element, depth + 1);
+    const std::string element = argument_name(array->element, depth + 1, qualify);
     return element.empty() ? "" : element + "[" + std::string(array->rank - 1, ',') + "]";
   }
   const auto definition = info_.type(type);
   if (!definition) return {};
   const std::string name = with_metadata(*definition, [&](const Metadata& metadata) {
     const Names known = argument_names(definition->generic_arguments, depth + 1);
-    return type_name(metadata, definition->token, known_or_declared(metadata, definition->token, known),
-                     Qualify::no);
+    const Names arguments = known_or_declared(metadata, definition->token, known);
+    const std::string plain = sonde::type_name(metadata, definition->token, arguments, Qualify::no);
+    return qualify == Qualify::no || is_keyword(plain)
+               ? plain
+               : sonde::type_name(metadata, definition->token, arguments, qualify);
   });
   return name == "__Canon" ? "" : name;
+}
+
+std::string FunctionNames::type_name(ClassId type, Qualify qualify) {
+  try {
+    if (std::string name = argument_name(type, 0, qualify); !name.empty()) return name;
+  } catch (const Malformed&) {
+    return "[unnamed type]";
+  }
+  return "[unnamed type]";
 }
 
 Names FunctionNames::argument_names(const std::vector<ClassId>& types, int depth) {
@@ -53,11 +71,13 @@ FunctionNames::Named FunctionNames::name(FunctionId function) {
                          argument_names(definition->generic_arguments, 0));
     });
     const Modules::Module& module = modules_.get(definition->module, definitions_);
+    const bool raises_events = std::ranges::any_of(
+        kEventRaisers, [&](std::string_view type) { return name.text.starts_with(type); });
     return {definitions_.add(record::Function{.module = module.id,
                                               .name = std::move(name.text),
                                               .token = definition->token,
                                               .state_machine = name.state_machine}),
-            module.has_pdb};
+            module.has_pdb, false, raises_events};
   } catch (const Malformed&) {
     return {definitions_.add(record::Function{.name = "[unnamed method]"})};
   }

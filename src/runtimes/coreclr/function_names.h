@@ -13,12 +13,15 @@ class FunctionNames {
     record::Id id = 0;
     bool has_pdb = false;
     bool dynamic = false;
+    bool raises_events = false;
   };
 
   FunctionNames(Info info, Modules& modules, Definitions& definitions)
       : info_(info), modules_(modules), definitions_(definitions) {}
 
   Named get(FunctionId function);
+  // "System.Collections.Generic.List<string>", or "byte[]".
+  std::string type_name(ClassId type, Qualify qualify = Qualify::yes);
   // Finds in the caller's IL the call from which `inlinees[index]` was inlined. Nothing if that is ambiguous.
   std::optional<uint32_t> call_offset(FunctionId caller, const std::vector<FunctionId>& inlinees,
                                       size_t index);
@@ -29,7 +32,7 @@ class FunctionNames {
   Named name(FunctionId function);
   std::string member_name(FunctionId function);
   Names argument_names(const std::vector<ClassId>& types, int depth);
-  std::string argument_name(ClassId type, int depth);
+  std::string argument_name(ClassId type, int depth, Qualify qualify = Qualify::no);
   template <class Use>
   auto with_metadata(const Info::Definition& definition, Use use);
 

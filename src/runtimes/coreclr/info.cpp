@@ -1,5 +1,7 @@
 #include "runtimes/coreclr/info.h"
 
+#include "sampling/unwinder.h"
+
 namespace sonde::clr {
 namespace {
 
@@ -30,14 +32,42 @@ uint32_t Info::os_thread(ThreadId thread) const {
   return id;
 }
 
-std::vector<ModuleId> Info::modules() const {
-  std::vector<ModuleId> modules;
-  void* enumerator = nullptr;
-  if (!succeeded(info_.call(66, &enumerator))) return modules;
-  for (ModuleId module = 0; Object(enumerator).call(7, 1U, &module, nullptr) == kOk;)
-    modules.push_back(module);
-  Object(enumerator).release();
-  return modules;
+std::vector<uintptr_t> Info::enumerate(size_t slot) const {
+  std::vector<uintptr_t> ids;
+  const Object enumerator(reinterpret_cast<void*>(fetch(slot)));
+  if (!enumerator) return ids;
+  for (uintptr_t id = 0; enumerator.call(7, 1U, &id, nullptr) == kOk;) ids.push_back(id);
+  enumerator.release();
+  return ids;
+}
+
+std::string Info::domain_name(ModuleId module) const {
+  const uintptr_t assembly = fetch(20, module, nullptr, 0U, nullptr, nullptr);
+  uintptr_t domain = 0;
+  if (assembly != 0) info_.call(26, assembly, 0U, nullptr, nullptr, &domain, nullptr);
+  Text name;
+  if (domain != 0) info_.call(25, domain, Text::kCapacity, &name.length, name.data, nullptr);
+  return name.utf8();
+}
+
+bool Info::walk(ThreadId thread, std::vector<uint64_t>& frames) const {
+  // The frames have room for their limit, so nothing is allocated or thrown in here.
+  const auto add = [](FunctionId function, uintptr_t address, uintptr_t, uint32_t, void*,
+                      std::vector<uint64_t>* out) -> Result {
+    if (out->size() == sampling::kMaxFrames) return kNoInterface;
+    if (function != 0) out->push_back(address - 1);
+    return kOk;
+  };
+  frames.clear();
+  frames.reserve(sampling::kMaxFrames);
+  return succeeded(info_.call(36, thread, +add, 0U, &frames, nullptr, 0U));
+}
+
+uint64_t Info::start_events(const Provider& provider) const { return fetch(101, 1U, &provider, 0U); }
+
+std::u16string Info::provider_name(uintptr_t provider) const {
+  Text name;
+  return succeeded(info_.call(105, provider, Text::kCapacity, &name.length, name.data)) ? name.data : u"";
 }
 
 std::optional<Info::Module> Info::module(ModuleId module) const {

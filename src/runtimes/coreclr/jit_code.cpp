@@ -49,8 +49,6 @@ class NibbleReader {
   size_t position_ = 0;
 };
 
-constexpr auto kPrologue = static_cast<uint32_t>(-2);
-
 uint32_t plausible(uint32_t il_offset) { return il_offset < (1U << 24) ? il_offset : JitCode::kNoOffset; }
 
 struct InlineNode {
@@ -63,7 +61,7 @@ struct InlineNode {
 
 std::vector<InlineNode> read_inline_tree(NibbleReader& in, uint32_t count) {
   std::vector<InlineNode> nodes;
-  InlineNode node{.call_offset = kPrologue};
+  InlineNode node{.call_offset = JitCode::kInPrologue};
   while (count-- > 0) {
     node.function = in.pointer();
     in.add_signed(node.call_offset);
@@ -135,7 +133,7 @@ std::vector<JitCode::InlineFrame> JitCode::inline_frames(uintptr_t address) cons
 
   uint32_t found_node = 0;
   uint32_t found_offset = 0;
-  for (uint32_t native = 0, node = 0, il_offset = kPrologue; mapping_count > 0; --mapping_count) {
+  for (uint32_t native = 0, node = 0, il_offset = JitCode::kInPrologue; mapping_count > 0; --mapping_count) {
     native += in.number();
     in.add_signed(node);
     in.add_signed(il_offset);

@@ -26,6 +26,7 @@ class JitCode {
     size_t next_inlinee = 0;
   };
   static constexpr uint32_t kNoOffset = UINT32_MAX;
+  static constexpr uint32_t kInPrologue = UINT32_MAX - 1;
 
   // Nothing unless `start` begins JIT-compiled code of `function`.
   static std::optional<JitCode> at(uintptr_t start, FunctionId function);

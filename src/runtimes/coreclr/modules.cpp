@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <climits>
-
 #include "binary/files.h"
 #include "sampling/thread_stack.h"
 
@@ -14,9 +12,7 @@ bool exists(const std::string& path) { return path.starts_with('/') && access(pa
 
 // Beside the assembly, or beside a single-file program, or where the compiler wrote it.
 std::string find_pdb(const std::string& assembly, const std::string& as_built) {
-  char program[PATH_MAX];
-  const std::string home =
-      exists(assembly) || realpath("/proc/self/exe", program) == nullptr ? assembly : program;
+  const std::string home = exists(assembly) ? assembly : own_executable();
   std::string beside =
       home.substr(0, home.rfind('/') + 1) + as_built.substr(as_built.find_last_of("/\\") + 1);
   if (exists(beside)) return beside;
@@ -96,6 +92,22 @@ Modules::Module& Modules::get(ModuleId id, Definitions& definitions) {
   if (module == nullptr) throw Malformed("unknown module");
   if (module->id == 0) module->id = definitions.add(describe(*module));
   return *module;
+}
+
+std::vector<ModuleId> Modules::ids() {
+  const std::lock_guard lock(mutex_);
+  std::vector<ModuleId> ids;
+  ids.reserve(modules_.size());
+  for (const auto& [id, module] : modules_) ids.push_back(id);
+  return ids;
+}
+
+std::vector<const ImageMetadata*> Modules::all_metadata(Definitions& definitions) {
+  std::vector<const ImageMetadata*> all;
+  for (const ModuleId id : ids()) {
+    if (const ImageMetadata* metadata = get(id, definitions).metadata.get()) all.push_back(metadata);
+  }
+  return all;
 }
 
 const PeImage* Modules::image_at(uintptr_t address) {

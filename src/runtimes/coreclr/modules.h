@@ -28,11 +28,13 @@ class Modules {
 
   // On any thread.
   void add(ModuleId id);
+  std::vector<ModuleId> ids();
   // Only while the writer is held off.
   void remove(ModuleId id);
 
   // On the writer thread. Throws Malformed for a module that the runtime will not describe.
   Module& get(ModuleId id, Definitions& definitions);
+  std::vector<const ImageMetadata*> all_metadata(Definitions& definitions);
   // The image that holds ReadyToRun code at `address`.
   const PeImage* image_at(uintptr_t address);
   // For code that is known to be ReadyToRun, and is in no module: a composite image.

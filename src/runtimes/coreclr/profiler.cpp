@@ -12,8 +12,6 @@
 namespace sonde::clr {
 namespace {
 
-constexpr int kOldestVersion = 8;
-
 // The first that the runtime gave us. The agent stays loaded once it is in, with no callbacks between
 // sessions, because a signal handler cannot safely be unloaded.
 Info resident;
@@ -31,16 +29,23 @@ Result in_session(Act act) noexcept {
 
 CoreClr& runtime_of(Session& session) { return static_cast<CoreClr&>(session.runtime()); }
 
+// For the callbacks that may come thousands of times a second, or while the program is stopped.
+template <class Act>
+Result with_events(Act act) noexcept {
+  Events::use([&](Events& events) { act(events, static_cast<CoreClr&>(events.runtime())); });
+  return kOk;
+}
+
 Result open_session(void* unknown, const std::string& text, bool attached) noexcept try {
   const auto request = SessionRequest::parse(text);
   if (!request) return kAttachOtherVersion;
   if (Session::current()) return kAttachBusy;
   const Info info = resident ? resident : Info(Object(unknown).query(kProfilerInfo13));
-  if (!info || info.version().major < kOldestVersion) return kNoInterface;
-  const auto runtime = std::make_shared<CoreClr>(info);
+  if (!info || info.version().major < kOldestDotnet) return kNoInterface;
+  const auto runtime = std::make_shared<CoreClr>(info, *request);
   const auto session = Session::open(*request, runtime, attached);
   const bool was_resident = static_cast<bool>(std::exchange(resident, info));
-  runtime->listen();
+  runtime->listen(session->request());
   // A first attach may not call the runtime from other threads until ProfilerAttachComplete.
   if (!attached || was_resident) session->start();
   return was_resident ? kAttachResumed : kOk;
@@ -99,34 +104,51 @@ Result thread_name_changed(void* /*self*/, ThreadId thread, uint32_t length, con
 }
 
 Result thread_destroyed(void* /*self*/, ThreadId thread) {
-  return in_session([&](Session& session) { session.threads().forget_name(thread); });
-}
-
-// The thread that suspends the runtime for a collection also collects and resumes it.
-thread_local std::optional<record::Time> pause_start;
-
-Result suspend_started(void* /*self*/, uint32_t reason) {
-  pause_start.reset();
-  if (reason != kSuspendForGc && reason != kSuspendForGcPrep) return kOk;
-  return in_session([](Session& session) {
-    session.threads().set_own_state(ThreadState::gc);
-    pause_start = session.now();
+  return in_session([&](Session& session) {
+    runtime_of(session).existing_threads().destroyed(thread);
+    session.threads().retire(thread);
   });
 }
 
-Result resume_finished(void* /*self*/) {
-  const auto start = std::exchange(pause_start, std::nullopt);
-  if (!start) return kOk;
-  return in_session([&](Session& session) {
-    const record::Id thread = session.threads().set_own_state(ThreadState::running);
-    const record::Time end = session.now();
-    if (end >= *start) session.add_marker({record::kGcPauseMarker, thread, *start, end - *start});
+Result suspend_started(void* /*self*/, uint32_t reason) {
+  return with_events(
+      [&](Events& events, CoreClr& runtime) { runtime.collections().suspending(events, reason); });
+}
+
+// The runtime's own total of pauses ends here too.
+Result resume_started(void* /*self*/) {
+  return with_events([](Events& events, CoreClr& runtime) { runtime.on_resuming(events); });
+}
+
+Result collection_started(void* /*self*/, int count, const uint32_t* collected, uint32_t reason) {
+  constexpr uint32_t kInduced = 1;
+  int generation = std::min(count - 1, kOldestGeneration);
+  while (generation > 0 && collected[generation] == 0) --generation;
+  return with_events(
+      [&](Events&, CoreClr& runtime) { runtime.collections().started(generation, reason == kInduced); });
+}
+
+Result collection_finished(void* /*self*/) {
+  return with_events([](Events& events, CoreClr& runtime) { runtime.collections().finished(events); });
+}
+
+Result exception_thrown(void* /*self*/, uintptr_t object) {
+  return with_events([&](Events& events, CoreClr&) { events.thrown(resident.type_of(object)); });
+}
+
+Result event_delivered(void* /*self*/, uintptr_t provider, uint32_t id, uint32_t /*version*/,
+                       uint32_t /*metadata_size*/, const char* /*metadata*/, uint32_t size,
+                       const char* payload) {
+  return with_events([&](Events& events, CoreClr& runtime) {
+    runtime.on_event(provider, id, {payload, size}, events);
   });
 }
 
 template <ThreadState State>
 Result set_state(void* /*self*/) {
-  return in_session([](Session& session) { session.threads().set_own_state(State); });
+  return with_events([](Events& events, CoreClr&) {
+    if (sampling::SampledThread* thread = events.own_thread()) thread->state = State;
+  });
 }
 
 Result notification_only(void* /*self*/, uint32_t* answer) {
@@ -174,13 +196,17 @@ Result create_callback(void* /*self*/, void* /*outer*/, const Guid* interface, v
                               .set(30, thread_destroyed)
                               .set(31, thread_assigned)
                               .set(42, suspend_started)
-                              .set(46, resume_finished)
+                              .set(45, resume_started)
+                              .set(54, exception_thrown)
                               .set(72, thread_name_changed)
+                              .set(73, collection_started)
+                              .set(75, collection_finished)
                               .set(80, initialize_for_attach)
                               .set(81, attach_complete)
                               .set(92, set_state<ThreadState::jit>)
                               .set(93, set_state<ThreadState::running>)
                               .set(94, dynamic_method_unloaded)
+                              .set(95, event_delivered)
                               .set(97, notification_only);
   return query_callback(&callback, interface, result);
 }

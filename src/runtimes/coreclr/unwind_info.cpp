@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "code/machine_code.h"
+
 namespace sonde::clr {
 namespace {
 
 using sampling::kFp;
 using sampling::kSp;
-
-constexpr uint8_t kRbp = 5;  // as instructions and unwind codes number it
 
 enum Operation : uint8_t {
   kPush = 0,
@@ -52,57 +52,6 @@ std::vector<Step> read_steps(ByteReader codes, int64_t frame_offset) {
   }
   std::ranges::reverse(steps);
   return steps;
-}
-
-// A return, or a jump that leaves the function.
-bool leaves_function(Bytes code, size_t at, bool after_pop) {
-  const Bytes rest = code.substr(at);
-  const auto byte = [&](size_t index) { return index < rest.size() ? static_cast<uint8_t>(rest[index]) : 0; };
-  if (byte(0) == 0xC3) return true;
-  if (byte(0) == 0xE9 && rest.size() >= 5) return at + 5 + read_at<int32_t>(rest, 1) >= code.size();
-  // An indirect tail call is told from a switch by its REX.W prefix, or by going through a global.
-  if (byte(0) == 0xFF) return byte(1) == 0x25 || (after_pop && (byte(1) & 0x38) == 0x20);
-  return (byte(0) & 0xF8) == 0x48 && byte(1) == 0xFF && (byte(2) & 0x38) == 0x20;
-}
-
-// If the instructions from `at` only pop registers and leave, the rule there.
-std::optional<Rule> epilogue_rule(Bytes code, size_t at) {
-  constexpr int64_t kMaxPops = 16;
-  int64_t pops = 0;
-  int64_t frame_pointer_index = -1;
-  for (; at < code.size() && pops <= kMaxPops; ++pops) {
-    const bool extended = code[at] == 0x41 && at + 1 < code.size();
-    const auto opcode = static_cast<uint8_t>(code[at + (extended ? 1 : 0)]);
-    if ((opcode & 0xF8) != 0x58) break;
-    if (!extended && (opcode & 7) == kRbp) frame_pointer_index = pops;
-    at += extended ? 2 : 1;
-  }
-  if (!leaves_function(code, at, pops > 0)) return std::nullopt;
-  const int64_t size = pops * 8 + 8;
-  return make_rule(RuleKind::epilogue, kSp, size,
-                   frame_pointer_index < 0 ? 0 : size - frame_pointer_index * 8);
-}
-
-// A quick test that most bytes fail.
-bool may_be_in_epilogue(Bytes code, size_t at) {
-  const auto byte = static_cast<uint8_t>(code[at]);
-  const auto next = static_cast<uint8_t>(at + 1 < code.size() ? code[at + 1] : 0);
-  return (byte & 0xF8) == 0x58 || (next & 0xF8) == 0x58 || byte == 0xC3 || byte == 0xE9 ||
-         (byte == 0xFF && (next & 0x38) == 0x20) || (next == 0xFF && (byte & 0xF8) == 0x48);
-}
-
-// Tries every byte. One that is not the start of an instruction gets a row that no interrupt can land on.
-void add_epilogues(Bytes code, size_t from, std::vector<Row>& rows) {
-  const Rule body = rows.back().rule;
-  if (body == make_rule(RuleKind::offset, kSp, 8, 0)) return;
-  bool in_epilogue = false;
-  for (size_t at = from; at < code.size(); ++at) {
-    const auto rule = may_be_in_epilogue(code, at) ? epilogue_rule(code, at) : std::nullopt;
-    if (rule && rows.back().offset == at)
-      continue;  // keeps the body's row, which callers' frames fall back on
-    if (rule || in_epilogue) append_row(rows, at, rule.value_or(body));
-    in_epilogue = rule.has_value();
-  }
 }
 
 }  // namespace
@@ -152,7 +101,7 @@ CompiledUnwindInfo compile_unwind_info(Bytes unwind_info, Bytes code) {
     append_row(compiled.rows, step.code_offset,
                make_rule(RuleKind::offset, cfa_from_fp ? kFp : kSp, cfa_from_fp.value_or(size), fp_depth));
   }
-  add_epilogues(code, compiled.rows.back().offset, compiled.rows);
+  add_epilogues(code, compiled.rows);
   return compiled;
 }
 

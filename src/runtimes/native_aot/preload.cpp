@@ -1,8 +1,6 @@
 // A NativeAOT program has no profiling interface, and needs none: its methods are ELF functions with
 // .eh_frame. `sonde record` preloads the agent into it.
 
-#include <unistd.h>
-
 #include "agent/session.h"
 #include "binary/files.h"
 
@@ -15,8 +13,7 @@ class NativeAot : public Runtime {
   ModuleKind classify_library(const std::string& name) const override {
     return name == program_ ? ModuleKind::managed : ModuleKind::native;
   }
-  void begin(Definitions& /*definitions*/) override {}
-  void end() noexcept override {}
+
   std::optional<Region> find(uintptr_t /*address*/) override { return std::nullopt; }
   record::Location describe(const Region& /*region*/, uintptr_t /*address*/) override { return {}; }
 
@@ -32,8 +29,7 @@ class NativeAot : public Runtime {
   if (program == nullptr || text == nullptr) return;
   try {
     // The program's children inherit the preload, whatever they are.
-    std::string self(strlen(program) + 1, '\0');
-    self.resize(std::max<ssize_t>(readlink("/proc/self/exe", self.data(), self.size()), 0));
+    const std::string self = own_executable();
     const auto request = SessionRequest::parse(text);
     if (request && self == program)
       Session::open(*request, std::make_shared<NativeAot>(base_name(self)), false)->start();

@@ -34,6 +34,18 @@ struct Registers {
     return registers;
   }
 
+  // Those of the caller, as if it had just made a call.
+  [[gnu::always_inline]] static Registers here() {
+    Registers registers;
+    uint64_t* value = registers.value;
+    asm volatile("mov %%rsp, %0; mov %%rbp, %1; mov %%rbx, %2; lea 0(%%rip), %%rax; mov %%rax, %3"
+                 : "=m"(value[kSp]), "=m"(value[kFp]), "=m"(value[kBx]), "=m"(value[kPc])
+                 :
+                 : "rax");
+    registers.interrupted = false;
+    return registers;
+  }
+
   // An address inside the frame's current instruction.
   uintptr_t address() const { return value[kPc] - (interrupted ? 0 : 1); }
 };
