@@ -69,7 +69,8 @@ target_link_options(sonde_agent PRIVATE -static-libstdc++ -static-libgcc -Wl,--v
 
 sources_in(tool_sources src/symbols src/heap src/profile src/formats src/terminal src/capture)
 add_library(sonde_tool STATIC ${tool_sources} ${stored_recording_source})
-target_link_libraries(sonde_tool PUBLIC sonde_base fmt::fmt PkgConfig::READERS)
+include(cmake/viewer.cmake)
+target_link_libraries(sonde_tool PUBLIC sonde_base fmt::fmt PkgConfig::READERS resolv)
 
 sources_in(cli_sources src/cli)
 add_executable(sonde ${cli_sources})

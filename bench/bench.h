@@ -8,17 +8,22 @@ using namespace harness;
 
 struct Profiler {
   std::string name;
-  int rate = 0;  // of Sonde; 0 for dotnet-trace
+  Words options;
 
-  bool is_none() const { return name == "none"; }
+  bool is_sonde() const { return name.starts_with("Sonde"); }
   Words launching(const Words& command, const std::string& file) const;
   Words attaching(pid_t pid, const std::string& file) const;
   // "samples | rate | file size | error", as table cells. Only the busy workloads have a known split.
   std::string delivered(const std::string& file, bool has_known_split) const;
 };
+using Profilers = std::vector<Profiler>;
 
-// In an order that rotates with the round, so that drift favours none.
-std::vector<Profiler> profilers(int round);
+inline const Profilers kCpuProfilers{
+    {"Sonde 250 Hz", {}}, {"Sonde 1 kHz", {"--rate", "1000"}}, {"dotnet-trace", {}}};
+inline const std::string kTrace = kTools + "/peers/dotnet-trace";
+
+// In an order that changes with the round, so that drift favours none.
+Profilers rotated(Profilers profilers, int round);
 
 struct Series {
   std::vector<double> values;
@@ -32,10 +37,32 @@ inline const std::string kTableHead =
     "| workload | profiler | slowdown | extra CPU | extra memory | samples | rate | file | split error "
     "|\n|---|---|--:|--:|--:|--:|--:|--:|--:|\n";
 
+// By profiler, against none.
+struct Overheads {
+  std::map<std::string, Series> slowdown;
+  std::map<std::string, Series> extra_cpu;
+  std::map<std::string, Series> megabytes;  // of commands only
+  Series pace;                              // pieces of work a second, or a command's seconds
+};
+
+struct Workload {
+  std::string name;
+  std::string arguments;
+  Words prefix;
+};
+
+Overheads measure_steady(const Workload& workload, const Profilers& profilers, int rounds);
+// Each profiler's last recording is left in `scratch`, under its name.
+Overheads measure_command(const Words& command, const Profilers& profilers, int rounds,
+                          const Scratch& scratch);
+double cpu_seconds(pid_t pid);
+
 using Wanted = std::function<bool(const std::string& name)>;
 void steady_workloads(int rounds, const Wanted& wanted);
 void whole_commands(int rounds, const Wanted& wanted);
 void single_figures(const Wanted& wanted);
+void other_events(int rounds, const Wanted& wanted);
+void reading(const Wanted& wanted);
 
 // A workload that is running, and how much it has done.
 class Running {

@@ -10,34 +10,15 @@ namespace {
 
 void compare(const std::string& name, const Words& command, int rounds, bool in_milliseconds) {
   const Scratch scratch;
-  std::map<std::string, Series> slowdown;
-  std::map<std::string, Series> extra_cpu;
-  std::map<std::string, Series> megabytes;
-  Series seconds;
-  must_run(command);
-  for (int round = 0; round < rounds; ++round) {
-    std::map<std::string, Outcome> outcomes;
-    for (const Profiler& profiler : profilers(round))
-      outcomes[profiler.name] = must_run(profiler.launching(command, scratch / profiler.name));
-    const Outcome& plain = outcomes["none"];
-    seconds.values.push_back(plain.seconds);
-    for (const auto& [profiler, outcome] : outcomes) {
-      slowdown[profiler].values.push_back((outcome.seconds - plain.seconds) /
-                                          (in_milliseconds ? 1e-3 : plain.seconds));
-      extra_cpu[profiler].values.push_back((outcome.cpu_seconds - plain.cpu_seconds) /
-                                           (in_milliseconds ? 1e-3 : plain.cpu_seconds));
-      megabytes[profiler].values.push_back(
-          static_cast<double>(outcome.peak_kilobytes - plain.peak_kilobytes) / 1000);
-    }
-  }
+  Overheads found = measure_command(command, kCpuProfilers, rounds, scratch);
   const auto cell = [&](const Series& series) {
-    return in_milliseconds ? fmt::format("{:.0f} ms", series.median()) : series.as_percent();
+    return in_milliseconds ? fmt::format("{:.0f} ms", series.median() * found.pace.median() * 1000)
+                           : series.as_percent();
   };
-  for (const Profiler& profiler : profilers(0)) {
-    if (profiler.is_none()) continue;
-    fmt::print("| {}, {:.2f} s | {} | {} | {} | {:.1f} MB | {} |\n", name, seconds.median(), profiler.name,
-               cell(slowdown[profiler.name]), cell(extra_cpu[profiler.name]),
-               megabytes[profiler.name].median(), profiler.delivered(scratch / profiler.name, false));
+  for (const Profiler& profiler : kCpuProfilers) {
+    fmt::print("| {}, {:.2f} s | {} | {} | {} | {:.1f} MB | {} |\n", name, found.pace.median(), profiler.name,
+               cell(found.slowdown[profiler.name]), cell(found.extra_cpu[profiler.name]),
+               found.megabytes[profiler.name].median(), profiler.delivered(scratch / profiler.name, false));
   }
 }
 
@@ -126,6 +107,29 @@ void whole_stacks() {
 }
 
 }  // namespace
+
+Overheads measure_command(const Words& command, const Profilers& profilers, int rounds,
+                          const Scratch& scratch) {
+  Overheads found;
+  Profilers all = profilers;
+  all.push_back({"none", {}});
+  must_run(command);
+  for (int round = 0; round < rounds; ++round) {
+    std::map<std::string, Outcome> outcomes;
+    for (const Profiler& profiler : rotated(all, round))
+      outcomes[profiler.name] =
+          must_run(profiler.name == "none" ? command : profiler.launching(command, scratch / profiler.name));
+    const Outcome& plain = outcomes["none"];
+    found.pace.values.push_back(plain.seconds);
+    for (const auto& [profiler, outcome] : outcomes) {
+      found.slowdown[profiler].values.push_back(outcome.seconds / plain.seconds - 1);
+      found.extra_cpu[profiler].values.push_back(outcome.cpu_seconds / plain.cpu_seconds - 1);
+      found.megabytes[profiler].values.push_back(
+          static_cast<double>(outcome.peak_kilobytes - plain.peak_kilobytes) / 1000);
+    }
+  }
+  return found;
+}
 
 Words compile_library(const Scratch& scratch) {
   Words command{kSdk,

@@ -9,48 +9,44 @@
 #include "terminal/units.h"
 
 namespace sonde::bench {
-namespace {
-const std::string kTrace = kTools + "/peers/dotnet-trace";
-}
 
 Words Profiler::launching(const Words& command, const std::string& file) const {
-  if (is_none()) return command;
-  if (rate == 0) return Words{kTrace, "collect", "-o", file, "--"} + command;
-  return Words{kSonde, "record", "--rate", std::to_string(rate), "-o", file, "--"} + command;
+  return (is_sonde() ? Words{kSonde, "record"} : Words{kTrace, "collect"}) + options +
+         Words{"-o", file, "--"} + command;
 }
 
 Words Profiler::attaching(pid_t pid, const std::string& file) const {
-  if (rate == 0) return {kTrace, "collect", "-o", file, "-p", std::to_string(pid)};
-  return {kSonde, "record", "--rate", std::to_string(rate), "-o", file, "--pid", std::to_string(pid)};
+  return (is_sonde() ? Words{kSonde, "record"} : Words{kTrace, "collect"}) + options +
+         Words{"-o", file, "-p", std::to_string(pid)};
 }
 
 std::string Profiler::delivered(const std::string& file, bool has_known_split) const {
-  const std::string counts = must_run(rate == 0 ? Words{kSdk, SONDE_TRACE_FOLDER "/CountSamples.dll", file}
-                                                : Words{kSonde, "info", file})
+  const std::string counts = must_run(!is_sonde() ? Words{kSdk, SONDE_TRACE_FOLDER "/CountSamples.dll", file}
+                                                  : Words{kSonde, "info", file})
                                  .out;
   std::string error;
   if (has_known_split) {
     // Both tools print a method's total share in the first column after, or before, its name.
     const std::string top =
-        must_run(rate == 0 ? Words{kTrace, "report", file, "topN", "-n", "50", "--inclusive"}
-                           : Words{kSonde, "report", file})
+        must_run(!is_sonde() ? Words{kTrace, "report", file, "topN", "-n", "50", "--inclusive"}
+                             : Words{kSonde, "report", file})
             .out;
     const auto share = [&](const std::string& method) {
       const size_t at = top.find("Workloads." + method + "(");
       if (at == std::string::npos) return 0.0;
-      return rate == 0 ? number_after(top.substr(at), ") ") : std::stod(top.substr(top.rfind('\n', at) + 19));
+      return !is_sonde() ? number_after(top.substr(at), ") ")
+                         : std::stod(top.substr(top.rfind('\n', at) + 19));
     };
     error = fmt::format("{:.1f} points", std::abs(100 * share("Straight") / share("Rounds") - 60));
   }
-  return fmt::format("{:.0f} | {:.0f} Hz | {} | {}", number_after(counts, rate == 0 ? "samples " : "cpu "),
-                     number_after(counts, rate == 0 ? "rate " : "Hz asked,"),
+  return fmt::format("{:.0f} | {:.0f} Hz | {} | {}", number_after(counts, !is_sonde() ? "samples " : "cpu "),
+                     number_after(counts, !is_sonde() ? "rate " : "Hz asked,"),
                      format_size(fs::file_size(file)), error);
 }
 
-std::vector<Profiler> profilers(int round) {
-  std::vector<Profiler> all{{"none"}, {"Sonde", 250}, {"Sonde 1 kHz", 1000}, {"dotnet-trace"}};
-  std::rotate(all.begin(), all.begin() + round % 4, all.end());
-  return all;
+Profilers rotated(Profilers profilers, int round) {
+  std::rotate(profilers.begin(), profilers.begin() + round % std::ssize(profilers), profilers.end());
+  return profilers;
 }
 
 double Series::median() const {
@@ -89,7 +85,9 @@ int main(int argc, char** argv) try {
   steady_workloads(rounds, wanted);
   whole_commands(rounds, wanted);
   fmt::print("\n");
+  other_events(rounds, wanted);
   single_figures(wanted);
+  reading(wanted);
 } catch (const std::exception& error) {
   fmt::print(stderr, "bench: {}\n", error.what());
   return 1;

@@ -15,17 +15,6 @@ namespace {
 
 constexpr auto kWindow = 1s;
 
-struct Workload {
-  std::string name;
-  std::string arguments;
-  Words prefix;
-};
-
-double cpu_seconds(pid_t pid) {
-  clockid_t clock = 0;
-  return clock_getcpuclockid(pid, &clock) == 0 ? static_cast<double>(sampling::read_clock(clock)) / 1e9 : 0;
-}
-
 // For each piece of work done. The CPU time is the profiler's own process's too.
 struct Cost {
   double seconds;
@@ -71,40 +60,44 @@ double extra_megabytes(const Profiler& profiler, const Workload& workload, const
 
 void compare(const Workload& workload, int rounds) {
   const Scratch scratch;
-  std::map<std::string, Series> slowdown;
-  std::map<std::string, Series> extra_cpu;
-  Series pace;
-  {
-    const Running program(workload.arguments, workload.prefix);
-    // Each profiled window is held against the unprofiled ones on both sides of it.
-    Cost before = measure(program);
-    for (int round = 0; round < rounds; ++round) {
-      for (const Profiler& profiler : profilers(round)) {
-        if (profiler.is_none()) continue;
-        const Cost cost =
-            under(profiler, program, scratch / "run", [&](pid_t tool) { return measure(program, tool); });
-        const Cost after = measure(program);
-        slowdown[profiler.name].values.push_back(2 * cost.seconds / (before.seconds + after.seconds) - 1);
-        extra_cpu[profiler.name].values.push_back(
-            2 * cost.cpu_seconds / (before.cpu_seconds + after.cpu_seconds) - 1);
-        pace.values.push_back(1 / after.seconds);
-        before = after;
-      }
-    }
-  }
-  const std::string title =
-      workload.name +
-      (workload.arguments.starts_with("busy") ? "" : fmt::format(", {:.0f}/s", pace.median()));
-  for (const Profiler& profiler : profilers(0)) {
-    if (profiler.is_none()) continue;
+  Overheads found = measure_steady(workload, kCpuProfilers, rounds);
+  const bool busy = workload.arguments.starts_with("busy");
+  const std::string title = workload.name + (busy ? "" : fmt::format(", {:.0f}/s", found.pace.median()));
+  for (const Profiler& profiler : kCpuProfilers) {
     const double megabytes = extra_megabytes(profiler, workload, scratch / "run");
     fmt::print("| {} | {} | {} | {} | {:.1f} MB | {} |\n", title, profiler.name,
-               slowdown[profiler.name].as_percent(), extra_cpu[profiler.name].as_percent(), megabytes,
-               profiler.delivered(scratch / "run", workload.arguments.starts_with("busy")));
+               found.slowdown[profiler.name].as_percent(), found.extra_cpu[profiler.name].as_percent(),
+               megabytes, profiler.delivered(scratch / "run", busy));
   }
 }
 
 }  // namespace
+
+double cpu_seconds(pid_t pid) {
+  clockid_t clock = 0;
+  return clock_getcpuclockid(pid, &clock) == 0 ? static_cast<double>(sampling::read_clock(clock)) / 1e9 : 0;
+}
+
+Overheads measure_steady(const Workload& workload, const Profilers& profilers, int rounds) {
+  const Scratch scratch;
+  Overheads found;
+  const Running program(workload.arguments, workload.prefix);
+  // Each profiled window is held against the unprofiled ones on both sides of it.
+  Cost before = measure(program);
+  for (int round = 0; round < rounds; ++round) {
+    for (const Profiler& profiler : rotated(profilers, round)) {
+      const Cost cost =
+          under(profiler, program, scratch / "run", [&](pid_t tool) { return measure(program, tool); });
+      const Cost after = measure(program);
+      found.slowdown[profiler.name].values.push_back(2 * cost.seconds / (before.seconds + after.seconds) - 1);
+      found.extra_cpu[profiler.name].values.push_back(
+          2 * cost.cpu_seconds / (before.cpu_seconds + after.cpu_seconds) - 1);
+      found.pace.values.push_back(1 / after.seconds);
+      before = after;
+    }
+  }
+  return found;
+}
 
 Running::Running(const std::string& workload, const Words& prefix) {
   write_file(scratch_ / "progress", std::string(4096, '\0'));

@@ -23,7 +23,7 @@ need_packages() {
 
 need_build_packages() {
   need_packages g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libzstd-dev libdw-dev libelf-dev \
-    libdeflate-dev libxxhash-dev libutfcpp-dev robin-map-dev
+    libdeflate-dev libxxhash-dev libutfcpp-dev robin-map-dev libprotozero-dev rapidjson-dev esbuild
 }
 
 from_conda_forge() {
@@ -67,13 +67,36 @@ need_runtime() {
 }
 
 need_peers() {
-  for peer in dotnet-trace dotnet-counters; do
+  for peer in dotnet-trace dotnet-counters "$@"; do
     [[ -x $tools/peers/$peer ]] || "$tools/sdk/dotnet" tool install "$peer" --tool-path "$tools/peers" >/dev/null || return
   done
 }
 
+# need_node MAJOR: leaves it at build/tools/nodeMAJOR/bin/node.
+need_node() {
+  [[ -x $tools/node$1/bin/node ]] && return
+  if command -v micromamba >/dev/null; then
+    from_conda_forge "node$1" "nodejs=$1"
+  else
+    need_packages curl ca-certificates xz-utils
+    local releases=https://nodejs.org/dist/latest-v$1.x archive
+    archive=$(curl -fsSL "$releases/SHASUMS256.txt" | grep -o 'node-.*-linux-x64.tar.xz')
+    mkdir -p "$tools/node$1"
+    curl -fsSL "$releases/$archive" | tar -xJ --strip-components=1 -C "$tools/node$1"
+  fi
+}
+
+with_node() { PATH=$PWD/node_modules/.bin:$tools/node24/bin:$PATH "$@"; }
+
+need_node_modules() {
+  need_node 24
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || with_node npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+}
+
 need_test_tools() {
-  need_packages libgtest-dev libgmock-dev clang libclang-rt-dev binutils gdb zstd zlib1g-dev libdevel-nytprof-perl
+  need_packages libgtest-dev libgmock-dev clang libclang-rt-dev binutils gdb zstd zlib1g-dev libdevel-nytprof-perl \
+    golang-go chromium fonts-dejavu-core
+  need_node_modules
   need_sdk
   for major in 8 9 10; do need_runtime "$major"; done
   need_peers || echo "NuGet is out of reach, so the tests that need it will say that they were skipped." >&2
@@ -99,9 +122,10 @@ need_dnlib() {
 }
 
 need_bench_tools() {
-  need_packages wrk
+  need_packages wrk golang-go chromium
+  need_node_modules
   need_sdk
-  need_peers
+  need_peers dotnet-gcdump
   need_dnlib
   [[ -x $tools/powershell/bin/pwsh ]] || from_conda_forge powershell powershell
 }

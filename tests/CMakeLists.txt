@@ -25,7 +25,7 @@ target_link_libraries(sonde_soak PRIVATE harness)
 add_dependencies(sonde_soak sonde programs)
 
 # `./dev` builds these two in folders of their own, with Clang and its sanitizers.
-foreach(reader recording records elf eh_frame unwind_info pdb assembly)
+foreach(reader recording records elf eh_frame unwind_info pdb assembly imports heap_graph)
   add_test(NAME Fuzz.${reader}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sanitized/fuzz.sh ${PROJECT_BINARY_DIR}/fuzz/bin/sonde_fuzz
                    ${PROJECT_BINARY_DIR}/programs ${reader} -seed=1 -runs=20000 -max_total_time=10)

@@ -23,17 +23,19 @@ static unsafe class Workloads
 
     static void Main(string[] args)
     {
-        if (args[0] == "hello")
-        {
-            Console.WriteLine("Hello, World!");
-            return;
-        }
+        if (args[0] == "hello") Console.WriteLine("Hello, World!");
+        if (args[0] == "collect") Collect();
+        if (args.Length == 1) return;
         view = MemoryMappedFile.CreateFromFile(File.Open(args[0], FileMode.Open, FileAccess.ReadWrite, FileShare.ReadWrite), null, 0,
             MemoryMappedFileAccess.ReadWrite, HandleInheritability.None, false).CreateViewAccessor();
         progress = (long*)view.SafeMemoryMappedViewHandle.DangerousGetHandle();
         int[] numbers = args.Skip(2).Select(text => int.Parse(text, CultureInfo.InvariantCulture)).ToArray();
         if (args[1] == "busy") Busy(numbers[0], numbers[1], numbers[2]);
         if (args[1] == "handoff") Handoff();
+        if (args[1] == "throw") Repeat(1, 30, Throw);
+        if (args[1] == "contend") Repeat(4, 30, Contend);
+        if (args[1] == "allocate") Repeat(1, 40, Allocate);
+        if (args[1] == "hold") Hold(numbers[0]);
         if (args[1] == "service") Serve();
         else Console.WriteLine("ready");
         Thread.Sleep(-1);
@@ -100,6 +102,60 @@ static unsafe class Workloads
         }
         new Thread(() => Play(ping, pong)).Start();
         new Thread(() => Play(pong, ping)).Start();
+    }
+
+    static void Repeat(int threads, int depth, Action work)
+    {
+        for (int i = 0; i < threads; i++) new Thread(() => Descend(depth, () => { for (; ; Interlocked.Increment(ref progress[0])) work(); })).Start();
+    }
+
+    static void Throw()
+    {
+        try { Descend(6, () => throw new InvalidOperationException()); }
+        catch (InvalidOperationException) { }
+    }
+
+    static readonly object Gate = new();
+
+    // Held for long enough that the others give up spinning and wait.
+    static void Contend()
+    {
+        lock (Gate) Looping(1);
+        Looping(2);
+    }
+
+    static object? sink;
+
+    [MethodImpl(Optimized)]
+    static void Allocate()
+    {
+        for (int i = 0; i < 1000; i++) sink = new byte[i % 2 == 0 ? 24 : 976];
+    }
+
+    sealed record Link(object? Next);
+
+    // Lists of 1,000 objects each.
+    static void Hold(int count)
+    {
+        sink = Enumerable.Range(0, count / 1000).Select(_ => Enumerable.Range(0, 1000).Aggregate((Link?)null, (next, _) => new Link(next))).ToList();
+        GC.Collect();
+        TimeSpan before = GC.GetTotalPauseDuration();
+        new Thread(() => { for (; ; Thread.Sleep(20)) progress[0] = (long)(GC.GetTotalPauseDuration() - before).TotalMicroseconds; }).Start();
+    }
+
+    // Young and full collections beside a heap of 2 GB.
+    static void Collect()
+    {
+        byte[][] heap = Enumerable.Range(0, 2_000_000).Select(_ => new byte[1000]).ToArray();
+        GC.Collect();
+        TimeSpan before = GC.GetTotalPauseDuration();
+        for (int i = 1; i <= 20_000; i++)
+        {
+            Allocate();
+            if (i % 5000 == 0) GC.Collect();
+        }
+        Console.WriteLine($"paused {(GC.GetTotalPauseDuration() - before).TotalMicroseconds}");
+        GC.KeepAlive(heap);
     }
 
     sealed record Order(int Id, string Customer, decimal Total);

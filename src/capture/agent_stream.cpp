@@ -65,9 +65,9 @@ void AgentStream::seal() {
   records_.clear();
 }
 
-void AgentStream::store(OutputFile& output) {
+void AgentStream::store(const ChunkSink& sink) {
   seal();
-  if (!chunks_.empty()) output.append(std::exchange(chunks_, {}));
+  if (!chunks_.empty()) sink(std::exchange(chunks_, {}));
 }
 
 void AgentStream::ask_to_end() { shutdown(socket_.get(), SHUT_WR); }

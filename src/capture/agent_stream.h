@@ -1,10 +1,12 @@
 #pragma once
 
-#include "capture/output_file.h"
+#include "binary/descriptor.h"
 #include "heap/object_graph.h"
 #include "symbols/symbolizer.h"
 
 namespace sonde {
+
+using ChunkSink = std::function<void(Bytes chunks)>;
 
 // One agent's connection: what comes in is checked, given its symbols, and held until it is stored.
 class AgentStream {
@@ -16,7 +18,7 @@ class AgentStream {
   int socket() const { return socket_.get(); }
   // Takes what has arrived. Returns false at the end of the stream.
   bool receive();
-  void store(OutputFile& output);
+  void store(const ChunkSink& sink);
   // The agent answers by sending its last samples and closing.
   void ask_to_end();
 

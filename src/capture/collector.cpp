@@ -43,7 +43,7 @@ void Collector::accept_waiting() {
 }
 
 void Collector::store_all() {
-  for (AgentStream& stream : streams_) stream.store(output_);
+  for (AgentStream& stream : streams_) stream.store(sink_);
   next_store_ = Clock::now() + kStoreInterval;
 }
 
@@ -57,7 +57,7 @@ bool Collector::step(int other, Clock::time_point deadline) {
   size_t index = 2;
   streams_.remove_if([&](AgentStream& stream) {
     if (watched[index++].revents == 0 || stream.receive()) return false;
-    stream.store(output_);
+    stream.store(sink_);
     return true;
   });
   if (watched[1].revents != 0) accept_waiting();

@@ -20,8 +20,8 @@ class Collector {
   using Clock = std::chrono::steady_clock;
   using Admit = std::function<bool(const ucred& peer)>;
 
-  Collector(Descriptor listener, Admit admit, OutputFile& output)
-      : listener_(std::move(listener)), admit_(std::move(admit)), output_(output) {}
+  Collector(Descriptor listener, Admit admit, ChunkSink sink)
+      : listener_(std::move(listener)), admit_(std::move(admit)), sink_(std::move(sink)) {}
 
   // Works until something happens or the deadline passes. Returns true if `other` is then readable.
   bool step(int other, Clock::time_point deadline);
@@ -37,7 +37,7 @@ class Collector {
 
   Descriptor listener_;
   Admit admit_;
-  OutputFile& output_;
+  ChunkSink sink_;
   SymbolCache symbols_;
   std::list<AgentStream> streams_;
   uint32_t agents_seen_ = 0;

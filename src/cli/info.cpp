@@ -6,7 +6,7 @@ namespace sonde::cli {
 
 int info(const Input& input) {
   const Profile profile = input.load();
-  const std::string notes = caveats(profile);
+  const std::string notes = notes_text(caveats(profile));
   print(description(profile) + (notes.empty() ? "" : "\n" + notes));
   return 0;
 }

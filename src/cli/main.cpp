@@ -14,10 +14,19 @@ constexpr const char* kIntroduction = R"(Sonde shows where a .NET program's CPU 
 Examples:
   sonde record -- dotnet app.dll          profile a program from its start
   sonde record --pid 1234 --duration 30s  profile one that is running
-  sonde record -e wall,lock --pid 1234    see why it waits
-  sonde heap --pid 1234                   see what holds its memory
-  sonde report app.sonde --tree           read a recording
+  sonde view app.sonde                    see the recording in a browser
+  sonde top --pid 1234                    watch the hottest methods, live
+  sonde heap --pid 1234                   see what holds the memory
 )";
+
+// A verb's help opens with its examples, which its line in the list of verbs leaves out.
+class Help : public CLI::Formatter {
+ public:
+  std::string make_subcommand(const CLI::App* verb) const override {
+    const std::string description = verb->get_description();
+    return fmt::format("  {:<10}{}\n", verb->get_name(), description.substr(0, description.find('\n')));
+  }
+};
 
 // Accepts the choices in any case, and with spaces around them.
 template <class Value>
@@ -66,18 +75,23 @@ void add_filters(CLI::App& verb, Filters& filters) {
       ->group("Filters");
 }
 
-void add_input(CLI::App& verb, Input& input) {
-  verb.add_option("recording", input.recording, "A .sonde file, or a folder of them")
+void add_input(CLI::App& verb, Input& input, const char* name = "recording") {
+  verb.add_option(name, input.recording,
+                  "A .sonde file, a folder of them, or a collapsed, pprof or cpuprofile file")
       ->required()
       ->type_name("");
   add_filters(verb, input.filters);
 }
 
-void add_selection(CLI::App& verb, Selection& selection) {
+void add_event(CLI::App& verb, Selection& selection) {
   std::vector<std::pair<std::string, std::optional<Event>>> events;
   for (size_t i = 0; i < kEventCount; ++i) events.emplace_back(kEventNames[i], static_cast<Event>(i));
   add_choice(verb, "-e,--event", selection.event, events, "The event to read (default: the first recorded)");
   verb.add_flag("--idle", selection.idle, "Include the time in which threads waited for work");
+}
+
+void add_selection(CLI::App& verb, Selection& selection) {
+  add_event(verb, selection);
   add_choice(verb, "--by", selection.split,
              {{"thread", Split::thread},
               {"process", Split::process},
@@ -88,13 +102,27 @@ void add_selection(CLI::App& verb, Selection& selection) {
              "Split by thread, process, state, a lock's owner, or the running frame's assembly or tier");
 }
 
+void add_rows(CLI::App& verb, size_t& limit, bool& json) {
+  verb.add_option("--limit", limit, "Rows to show, or 0 for all (default: 30)")
+      ->transform(whole_number(0, INT32_MAX))
+      ->type_name("N");
+  verb.add_flag("--json", json, "Write JSON");
+}
+
+void add_source_root(CLI::App& verb, std::string& root) {
+  verb.add_option("--source-root", root, "Where to look for source files that have moved")->type_name("DIR");
+}
+
+CLI::Option* add_output(CLI::App& verb, std::string& output, const char* help) {
+  return verb.add_option("-o,--output", output, help)->type_name("FILE");
+}
+
 CLI::Option* add_pid(CLI::App& verb, pid_t& pid, const std::string& help) {
   return verb.add_option("-p,--pid", pid, help)->transform(whole_number(1, INT32_MAX))->type_name("PID");
 }
 
 void add_record(CLI::App& verb, RecordOptions& options) {
-  verb.add_option("-o,--output", options.output, "The file to write (default: a new PROGRAM.sonde)")
-      ->type_name("FILE");
+  add_output(verb, options.output, "The file to write (default: a new PROGRAM.sonde)");
   verb.add_option("-e,--events", options.events,
                   "What to record: cpu (the default), wall, alloc, heap, survivors, lock, exception, or all")
       ->type_name("LIST");
@@ -117,77 +145,120 @@ void add_record(CLI::App& verb, RecordOptions& options) {
 void add_report(CLI::App& verb, ReportOptions& options) {
   add_input(verb, options.input);
   std::vector<CLI::Option*> views;
-  const auto add_view = [&](const char* name, ReportKind kind, const char* help) {
+  const auto add_kind = [&](const char* name, ReportKind kind, const char* help) {
     views.push_back(verb.add_flag_callback(
         name, [&options, kind] { options.kind = kind; }, help));
   };
-  add_view("--tree", ReportKind::tree, "The call tree, from the roots down");
+  add_kind("--tree", ReportKind::tree, "The call tree, from the roots down");
   views.push_back(
       verb.add_option("--callers", options.callers, "Who calls this method")->type_name("METHOD"));
-  add_view("--lines", ReportKind::lines, "The hottest source lines");
+  add_kind("--lines", ReportKind::lines, "The hottest source lines");
   views.push_back(
       verb.add_option("--source", options.source, "This method's source, with the cost of each line")
           ->type_name("METHOD"));
-  add_view("--gc", ReportKind::gc, "The pauses of the garbage collector");
-  add_view("--threads", ReportKind::threads, "The threads");
-  add_view("--leaks", ReportKind::leaks, "The sites whose live bytes keep growing");
+  add_kind("--gc", ReportKind::gc, "The pauses of the garbage collector");
+  add_kind("--threads", ReportKind::threads, "The threads");
+  add_kind("--leaks", ReportKind::leaks, "The sites whose live bytes keep growing");
   for (size_t i = 0; i < views.size(); ++i) {
     for (size_t earlier = 0; earlier < i; ++earlier) views[i]->excludes(views[earlier]);
   }
-  verb.add_option("--source-root", options.source_root, "Where to look for source files that have moved")
-      ->type_name("DIR");
+  add_source_root(verb, options.source_root);
   add_selection(verb, options.selection);
   verb.add_flag("--full", options.full, "Keep the frames of the host, task plumbing, the JIT and the GC");
-  verb.add_option("--limit", options.limit, "Rows to show, or 0 for all (default: 30)")
-      ->transform(whole_number(0, INT32_MAX))
-      ->type_name("N");
+  add_rows(verb, options.limit, options.json);
+}
+
+void add_view(CLI::App& verb, ExportOptions& options) {
+  add_input(verb, options.input);
+  add_source_root(verb, options.write.source_root);
+  verb.add_flag("--no-source", options.write.no_source, "Keep source code out of an HTML report");
+  verb.add_flag_callback(
+      "--full", [&] { options.write.detail = Detail::full; },
+      "Keep the frames that `sonde report` folds away");
 }
 
 void add_export(CLI::App& verb, ExportOptions& options) {
-  add_input(verb, options.input);
-  verb.add_option("--format", options.format, "collapsed")->required()->type_name("FORMAT");
-  verb.add_option("-o,--output", options.output, "The file to write, or - for standard output")
-      ->required()
-      ->type_name("FILE");
-  add_selection(verb, options.selection);
-  verb.add_flag("--fold", options.fold, "Fold frames away as `sonde report` does");
+  verb.add_option("--format", options.format, format_names() + " (default: by the file's extension)")
+      ->type_name("FORMAT");
+  add_output(verb, options.output, "The file to write, or - for standard output")->required();
+  add_selection(verb, options.write.selection);
+  verb.add_flag_callback(
+      "--fold", [&] { options.write.detail = Detail::folded; }, "Fold frames away as `sonde report` does");
+  add_view(verb, options);
+}
+
+void add_diff(CLI::App& verb, DiffOptions& options) {
+  add_input(verb, options.before, "before");
+  verb.add_option("after", options.after, "Another")->required()->type_name("");
+  add_event(verb, options.selection);
+  verb.add_option("--fail-above", options.fail_above,
+                  "Exit with 3 if the total, or one method, grew by more than this share of the total")
+      ->type_name("PERCENT");
+  verb.add_flag("--normalize", options.normalize, "Compare shares, for recordings of different lengths");
+  add_output(verb, options.output, "Also write a differential flame graph, as HTML");
+  add_rows(verb, options.limit, options.json);
 }
 
 int run(int argc, char** argv) {
   CLI::App app(kIntroduction, "sonde");
+  app.formatter(std::make_shared<Help>());
   app.set_version_flag("--version", "sonde " SONDE_VERSION);
   app.require_subcommand(0, 1)->ignore_case();
   app.option_defaults()->ignore_case();
   RecordOptions record_options;
   ReportOptions report_options;
   ExportOptions export_options;
+  DiffOptions diff_options;
   HeapOptions heap_options;
+  TopOptions top_options;
   Input input;
   pid_t pid = 0;
   std::function<int()> chosen = [&] { return tell(app.help()), 2; };
-  const auto verb = [&](const char* name, const char* help, const std::function<int()>& action) -> CLI::App& {
-    return *app.add_subcommand(name, help)->callback([&chosen, action] { chosen = action; });
+  const auto verb = [&](const char* name, const char* help, const std::vector<const char*>& examples,
+                        const std::function<int()>& action) -> CLI::App& {
+    std::string description = std::string(help) + "\n\nExamples:\n";
+    for (const char* example : examples) description += fmt::format("  sonde {} {}\n", name, example);
+    return *app.add_subcommand(name, description)->callback([&chosen, action] { chosen = action; });
   };
-  add_record(
-      verb("record", "Profile a command, or a running process", [&] { return record(record_options); }),
-      record_options);
-  add_report(verb("report", "Show a recording's hottest methods, call tree or lines",
+  add_record(verb("record", "Profile a command, or a running process",
+                  {"-- dotnet app.dll", "--pid 1234 --duration 30s", "-e wall,lock --pid 1234",
+                   "-e alloc,heap -- dotnet test"},
+                  [&] { return record(record_options); }),
+             record_options);
+  add_report(verb("report", "Show a recording in the terminal",
+                  {"app.sonde", "app.sonde --callers Parse", "app.sonde --event wall --thread worker",
+                   "app.sonde --gc --json"},
                   [&] { return report(report_options); }),
              report_options);
+  CLI::App& view_verb =
+      verb("view", "Show a recording in a browser", {"app.sonde", "app.sonde -o ticket.html --no-source"},
+           [&] { return view(export_options); });
+  add_output(view_verb, export_options.output,
+             "The file to write (default: a new one, named after the recording)");
+  add_view(view_verb, export_options);
   add_export(verb("export", "Write a recording in another tool's format",
+                  {"app.sonde -o app.pprof", "app.sonde --event alloc -o alloc.speedscope.json",
+                   "app.sonde --format collapsed -o -"},
                   [&] { return export_recording(export_options); }),
              export_options);
+  add_diff(verb("diff", "Compare two recordings",
+                {"before.sonde after.sonde", "main.sonde branch.sonde --fail-above 5% -o diff.html"},
+                [&] { return diff(diff_options); }),
+           diff_options);
+  CLI::App& top_verb = verb("top", "Watch a running process's hottest methods and threads", {"--pid 1234"},
+                            [&] { return top(top_options); });
+  add_pid(top_verb, top_options.pid, "The process")->required();
+  top_verb.add_option("--duration", top_options.duration, "Stop after this long, such as 30s")
+      ->type_name("TIME");
   CLI::App& heap_verb = verb("heap", "Show what holds a running process's memory; this pauses it",
-                             [&] { return heap(heap_options); });
+                             {"--pid 1234"}, [&] { return heap(heap_options); });
   add_pid(heap_verb, heap_options.pid, "The process")->required();
-  heap_verb
-      .add_option("-o,--output", heap_options.output, "The file to write (default: a new PROGRAM-heap.sonde)")
-      ->type_name("FILE");
-  add_input(verb("info", "Describe a recording", [&] { return info(input); }), input);
-  verb("ps", "List the processes that can be profiled", ps);
-  add_pid(
-      verb("doctor", "Check what works here, and say how to fix what does not", [&] { return doctor(pid); }),
-      pid, "Check this process");
+  add_output(heap_verb, heap_options.output, "The file to write (default: a new PROGRAM-heap.sonde)");
+  add_input(verb("info", "Describe a recording", {"app.sonde"}, [&] { return info(input); }), input);
+  verb("ps", "List the processes that can be profiled", {""}, ps);
+  add_pid(verb("doctor", "Check what works here, and say how to fix what does not", {"", "--pid 1234"},
+               [&] { return doctor(pid); }),
+          pid, "Check this process");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

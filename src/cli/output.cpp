@@ -1,16 +1,36 @@
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <filesystem>
+
+#include "binary/descriptor.h"
 #include "binary/error.h"
 #include "binary/files.h"
+#include "binary/text.h"
 #include "cli/verbs.h"
 #include "profile/load.h"
+#include "terminal/progress.h"
 
 namespace sonde::cli {
 
 Profile Input::load() const {
+  const Progress progress(Progress::saying("Reading " + printable(recording)));
   Profile profile = load_profile(recording);
   apply_filters(filters, profile);
   return profile;
+}
+
+void write_output(const std::string& path, const std::vector<std::string>& inputs,
+                  const std::function<std::string()>& make) {
+  for (const std::string& input : inputs) {
+    if (std::error_code ignored; std::filesystem::equivalent(input, path, ignored))
+      throw Error("{} is the recording itself; choose another name with -o.", path);
+  }
+  const std::string bytes = make();
+  if (path == "-") return print(bytes);
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file || !write_all(file.get(), bytes))
+    throw Error("cannot write {}: {}; choose another place with -o.", path, system_cause());
 }
 
 void print(std::string_view text) {

@@ -7,9 +7,11 @@
 #include "capture/attach.h"
 #include "capture/collector.h"
 #include "capture/launch.h"
+#include "capture/output_file.h"
 #include "cli/verbs.h"
 #include "profile/load.h"
 #include "recording/program_name.h"
+#include "terminal/progress.h"
 #include "terminal/units.h"
 
 namespace sonde::cli {
@@ -53,6 +55,14 @@ Clock::time_point deadline_after(uint64_t microseconds) {
                            : Clock::now() + std::chrono::microseconds(microseconds);
 }
 
+ChunkSink sink_into(OutputFile& output, std::atomic<uint64_t>& written) {
+  return [&](Bytes chunks) { output.append(chunks), written += chunks.size(); };
+}
+
+Progress::Describe recording_progress(const std::atomic<uint64_t>& written) {
+  return [&] { return "Recording, " + format_size(written); };
+}
+
 void show_result(const Profile& profile, const OutputFile& output) {
   tell(fmt::format("\n{}\nSaved {} ({}). Read it with `sonde report`.\n", overview(profile),
                    printable(output.path()), format_size(profile.file_size)));
@@ -76,11 +86,15 @@ int record_command(const RecordOptions& options, SessionRequest request, uint64_
   Descriptor listener = listen_at(request.socket);
   LaunchedCommand command(options.command, request, signals);
   try {
-    Collector collector(std::move(listener), may_join_launch, output);
+    std::atomic<uint64_t> written = 0;
+    // The program has the terminal's lines, so this goes in its title.
+    std::optional<Progress> progress(std::in_place, recording_progress(written), Progress::Place::title);
+    Collector collector(std::move(listener), may_join_launch, sink_into(output, written));
     for (const auto deadline = deadline_after(duration); Clock::now() < deadline;) {
       if (collector.step(signals.fd(), deadline) && command.handle_signals()) break;
     }
     collector.finish();
+    progress.reset();
     if (collector.agents_seen() == 0) explain_no_agent(options.command[0]);
     show_result(load_profile(output.path()), output);
   } catch (const std::exception& error) {
@@ -95,12 +109,16 @@ int record_command(const RecordOptions& options, SessionRequest request, uint64_
 Profile record_process(const Target& target, const SessionRequest& request, uint64_t duration,
                        OutputFile& output) {
   const SignalQueue signals;
+  std::atomic<uint64_t> written = 0;
   Collector collector(
-      attach(target, request), [&](const ucred& peer) { return peer.pid == target.pid; }, output);
+      attach(target, request), [&](const ucred& peer) { return peer.pid == target.pid; },
+      sink_into(output, written));
   if (!request.heap_snapshot) {
     tell(fmt::format("Recording {} (pid {}){}. Press Ctrl+C to stop.\n", target.name, target.pid,
                      duration == 0 ? "" : " for " + format_time(duration)));
   }
+  const Progress progress(request.heap_snapshot ? Progress::saying("Taking the snapshot")
+                                                : recording_progress(written));
   const auto deadline = deadline_after(duration);
   collector.step(-1, Clock::now());
   while (collector.agents_running() && Clock::now() < deadline && !collector.step(signals.fd(), deadline)) {

@@ -4,6 +4,7 @@
 #include "profile/findings.h"
 #include "profile/live_heap.h"
 #include "terminal/event_tables.h"
+#include "terminal/json_tables.h"
 #include "terminal/report_writer.h"
 #include "terminal/summary.h"
 #include "terminal/units.h"
@@ -19,14 +20,27 @@ std::string tables_text(const std::vector<Table>& tables) {
   return text;
 }
 
+bool shows_sites(const Profile& profile, const Group& group, const ReportOptions& options) {
+  return group.event != Event::cpu && !options.full && !profile.imported;
+}
+
+Detail detail_of(const ReportOptions& options) { return options.full ? Detail::full : Detail::folded; }
+
+std::vector<Cost> wanted_functions(const Profile& profile, const Group& all, const ReportOptions& options) {
+  const std::string name = options.callers + options.source;
+  return name.empty()
+             ? std::vector<Cost>()
+             : find_functions(profile, costs(profile, all, detail_of(options), CostOf::functions), name);
+}
+
 // `wanted` holds the functions that --callers or --source named.
 std::string body(const ReportWriter& writer, const Group& group, const ReportOptions& options,
                  const std::vector<Cost>& wanted) {
   const Profile& profile = writer.profile;
-  const Detail detail = options.full ? Detail::full : Detail::folded;
+  const Detail detail = detail_of(options);
   if (options.kind == ReportKind::tree) return writer.tree(CallTree::top_down(profile, group, detail));
   if (options.kind == ReportKind::lines) return writer.lines(costs(profile, group, detail, CostOf::lines));
-  if (wanted.empty() && group.event != Event::cpu && !options.full)
+  if (wanted.empty() && shows_sites(profile, group, options))
     return tables_text(event_tables(profile, group, writer.whole, writer.limit));
   if (wanted.empty()) return writer.methods(costs(profile, group, detail, CostOf::functions));
   std::string text;
@@ -53,13 +67,9 @@ std::string findings_text(const Profile& profile) {
 
 std::string groups_text(const Profile& profile, const std::vector<Group>& groups, const Group& all,
                         const ReportOptions& options) {
-  std::vector<Cost> wanted;
-  if (const std::string name = options.callers + options.source; !name.empty()) {
-    wanted = find_functions(
-        profile, costs(profile, all, options.full ? Detail::full : Detail::folded, CostOf::functions), name);
-  }
+  const std::vector<Cost> wanted = wanted_functions(profile, all, options);
   if (all.sample_count == 0) return {};
-  const ReportWriter writer{profile, all.weight, options.limit, all.event};
+  const ReportWriter writer{profile, all.weight, options.limit, profile.unit(all.event)};
   std::string text;
   const size_t shown =
       options.limit == 0 ? groups.size() : std::min(groups.size(), std::max<size_t>(options.limit, 30));
@@ -67,7 +77,7 @@ std::string groups_text(const Profile& profile, const std::vector<Group>& groups
     text += "\n";
     if (!group.name.empty()) {
       text += fmt::format("{}: {}, {}\n", group.name, format_share(group.weight, all.weight),
-                          format_weight(all.event, group.weight));
+                          format_weight(writer.unit, group.weight));
     }
     text += body(writer, group, options, wanted);
   }
@@ -78,9 +88,8 @@ std::string groups_text(const Profile& profile, const std::vector<Group>& groups
 
 std::string other_events(const Profile& profile, Event shown) {
   std::vector<std::string_view> names;
-  for (size_t event = 0; event < kEventCount; ++event) {
-    if (static_cast<Event>(event) != shown && profile.recorded(static_cast<Event>(event)))
-      names.push_back(kEventNames[event]);
+  for (const Event event : recorded_events(profile)) {
+    if (event != shown) names.push_back(kEventNames[static_cast<size_t>(event)]);
   }
   return names.empty() ? "" : fmt::format("\nAlso recorded, for --event: {}\n", fmt::join(names, ", "));
 }
@@ -122,24 +131,80 @@ std::string report_text(const Profile& profile, const ReportOptions& options) {
   const Group all = merged(groups);
   const bool first_look =
       options.kind == ReportKind::usual && options.callers.empty() && options.source.empty();
-  return summary(profile, all) + caveats(profile) + (first_look ? findings_text(profile) : "") +
+  return summary(profile, all) + notes_text(caveats(profile)) + (first_look ? findings_text(profile) : "") +
          groups_text(profile, groups, all, options) +
          (options.selection.event ? "" : other_events(profile, all.event));
+}
+
+// With --callers or --source, of the method that matches best.
+std::vector<Table> group_tables(const Profile& profile, const Group& group, const Group& all,
+                                const ReportOptions& options) {
+  const Unit unit = profile.unit(group.event);
+  const Detail detail = detail_of(options);
+  const std::vector<Cost> wanted = wanted_functions(profile, all, options);
+  const Profile::Index function = wanted.empty() ? 0 : profile.frames[wanted.front().frame].function;
+  if (options.kind == ReportKind::tree)
+    return {tree_table(profile, CallTree::top_down(profile, group, detail), unit, options.limit)};
+  if (!options.callers.empty())
+    return {tree_table(profile, CallTree::callers_of(function, profile, group, detail), unit, options.limit)};
+  if (options.kind == ReportKind::lines || function != 0) {
+    std::vector<Cost> lines = costs(profile, group, detail, CostOf::lines);
+    std::erase_if(lines, [&](const Cost& line) {
+      return function != 0 && profile.frames[line.frame].function != function;
+    });
+    return {cost_table(profile, lines, CostOf::lines, unit, options.limit)};
+  }
+  std::vector<Table> tables{cost_table(profile, costs(profile, group, detail, CostOf::functions),
+                                       CostOf::functions, unit, options.limit)};
+  if (shows_sites(profile, group, options))
+    std::ranges::move(event_tables(profile, group, all.weight, options.limit), std::back_inserter(tables));
+  return tables;
+}
+
+void add_event(Json& json, const Profile& profile, const ReportOptions& options) {
+  const std::vector<Group> groups = select(profile, options.selection);
+  const Group all = merged(groups);
+  json.field("event", kEventNames[static_cast<size_t>(all.event)])
+      .field("unit", kUnitNames[static_cast<size_t>(profile.unit(all.event))]);
+  json.field("total", all.weight).field("samples", all.sample_count).field("idle", all.hidden_idle);
+  json.objects("findings", find_findings(profile),
+               [&](const Finding& finding) { add_finding(json, finding); });
+  json.objects("groups", groups, [&](const Group& group) {
+    json.field("name", group.name).field("total", group.weight);
+    for (const Table& table : group_tables(profile, group, all, options)) add_values(json, table);
+  });
+}
+
+std::string report_json(const Profile& profile, const ReportOptions& options) {
+  Json json;
+  json.field("subject", subject(profile))
+      .field("duration", profile.end - profile.start)
+      .values("notes", caveats(profile));
+  if (options.kind == ReportKind::gc) {
+    for (const Table& table : gc_tables(profile, options.limit)) add_values(json, table);
+  } else if (options.kind == ReportKind::threads) {
+    add_values(json, thread_table(profile, options.limit));
+  } else if (options.kind == ReportKind::leaks) {
+    chosen_event(profile, {.event = Event::heap});
+    add_values(json.field("full_collections", full_census_count(profile)),
+               leak_table(profile, options.limit));
+  } else {
+    add_event(json, profile, options);
+  }
+  return json.finish();
 }
 
 }  // namespace
 
 std::string overview(const Profile& profile) {
-  std::vector<Event> events{chosen_event(profile, {})};
-  for (size_t event = static_cast<size_t>(events[0]) + 1; event < kEventCount; ++event) {
-    if (profile.recorded(static_cast<Event>(event))) events.push_back(static_cast<Event>(event));
-  }
+  const std::vector<Event> events = recorded_events(profile);
   std::string text;
   for (const Event event : events) {
     const std::vector<Group> groups = select(profile, {.event = event});
     const std::string head = summary(profile, groups.front());
-    text += text.empty() ? subject(profile) + ": " + head + caveats(profile) + findings_text(profile)
-                         : fmt::format("\n{}: {}", kEventNames[static_cast<size_t>(event)], head);
+    text += text.empty()
+                ? subject(profile) + ": " + head + notes_text(caveats(profile)) + findings_text(profile)
+                : fmt::format("\n{}: {}", kEventNames[static_cast<size_t>(event)], head);
     text += groups_text(profile, groups, groups.front(), {.limit = events.size() == 1 ? 10U : 5U});
   }
   return text;
@@ -147,7 +212,8 @@ std::string overview(const Profile& profile) {
 
 int report(const ReportOptions& options) {
   const Profile profile = options.input.load();
-  print(subject(profile) + ": " + report_text(profile, options));
+  print(options.json ? report_json(profile, options)
+                     : subject(profile) + ": " + report_text(profile, options));
   return 0;
 }
 

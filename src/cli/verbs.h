@@ -4,8 +4,8 @@
 
 #include <sys/types.h>
 
+#include "formats/formats.h"
 #include "profile/filters.h"
-#include "profile/stack_reader.h"
 #include "recording/session_request.h"
 
 namespace sonde::cli {
@@ -47,6 +47,7 @@ struct ReportOptions {
   std::string source;
   std::string source_root = ".";
   size_t limit = 30;
+  bool json = false;
 };
 // The head of each event's report.
 std::string overview(const Profile& profile);
@@ -54,17 +55,38 @@ int report(const ReportOptions& options);
 
 struct ExportOptions {
   Input input;
-  Selection selection;
-  bool fold = false;
+  WriteOptions write;
   std::string format;
   std::string output;
 };
 int export_recording(const ExportOptions& options);
+int view(const ExportOptions& options);
+
+struct DiffOptions {
+  Input before;  // its filters are those of both
+  std::string after;
+  Selection selection;
+  bool normalize = false;
+  std::string fail_above;
+  std::string output;
+  size_t limit = 30;
+  bool json = false;
+};
+int diff(const DiffOptions& options);
+
+struct TopOptions {
+  pid_t pid = 0;
+  std::string duration;
+};
+int top(const TopOptions& options);
 
 int info(const Input& input);
 int ps();
 int doctor(pid_t pid);
 
+// To a file, or for "-" to standard output. Throws Error, also if that would overwrite one of `inputs`.
+void write_output(const std::string& path, const std::vector<std::string>& inputs,
+                  const std::function<std::string()>& make);
 // Writes to standard output. Throws Error.
 void print(std::string_view text);
 // Sonde's own words go to standard error, where a failure to write them changes nothing.

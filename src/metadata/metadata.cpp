@@ -9,7 +9,7 @@ constexpr size_t kMethodNameColumn = 3;
 }  // namespace
 
 template <class Visit>
-void ImageMetadata::for_each_row_with(Table table, size_t column, uint32_t value, Visit visit) const {
+void ImageMetadata::for_each_row_with(TableId table, size_t column, uint32_t value, Visit visit) const {
   for (uint32_t row = tables_.lower_bound(table, column, value);
        row <= tables_.row_count(table) && tables_.cell(table, row, column) == value; ++row) {
     visit(row);
@@ -17,14 +17,14 @@ void ImageMetadata::for_each_row_with(Table table, size_t column, uint32_t value
 }
 
 Metadata::Type ImageMetadata::type(uint32_t token) const {
-  const Table table = table_of(token);
-  if (table != Table::type_def && table != Table::type_ref) throw Malformed("not a type's token");
+  const TableId table = table_of(token);
+  if (table != TableId::type_def && table != TableId::type_ref) throw Malformed("not a type's token");
   const uint32_t row = row_of(token);
   Type type{std::string(tables_.string(tables_.cell(table, row, 2))),
             std::string(tables_.string(tables_.cell(table, row, 1)))};
-  if (table == Table::type_def) {
-    for_each_row_with(Table::nested_class, 0, row, [&](uint32_t nested) {
-      type.enclosing = make_token(table, tables_.cell(Table::nested_class, nested, 1));
+  if (table == TableId::type_def) {
+    for_each_row_with(TableId::nested_class, 0, row, [&](uint32_t nested) {
+      type.enclosing = make_token(table, tables_.cell(TableId::nested_class, nested, 1));
     });
   } else if (const uint32_t scope = tables_.cell(table, row, 0); (scope & 3) == 3) {
     type.enclosing = make_token(table, scope >> 2);
@@ -34,18 +34,19 @@ Metadata::Type ImageMetadata::type(uint32_t token) const {
 
 Metadata::Method ImageMetadata::method(uint32_t token) const {
   const uint32_t row = row_of(token);
-  return {std::string(tables_.string(tables_.cell(Table::method_def, row, kMethodNameColumn))),
-          make_token(Table::type_def, tables_.lower_bound(Table::type_def, kMethodListColumn, row + 1) - 1),
-          tables_.blob(tables_.cell(Table::method_def, row, 4))};
+  return {
+      std::string(tables_.string(tables_.cell(TableId::method_def, row, kMethodNameColumn))),
+      make_token(TableId::type_def, tables_.lower_bound(TableId::type_def, kMethodListColumn, row + 1) - 1),
+      tables_.blob(tables_.cell(TableId::method_def, row, 4))};
 }
 
 std::string_view ImageMetadata::callee_name(uint32_t token) const {
-  if (table_of(token) == Table::method_spec) {
-    const uint32_t coded = tables_.cell(Table::method_spec, row_of(token), 0);
-    token = make_token((coded & 1) == 0 ? Table::method_def : Table::member_ref, coded >> 1);
+  if (table_of(token) == TableId::method_spec) {
+    const uint32_t coded = tables_.cell(TableId::method_spec, row_of(token), 0);
+    token = make_token((coded & 1) == 0 ? TableId::method_def : TableId::member_ref, coded >> 1);
   }
-  const bool defined = table_of(token) == Table::method_def;
-  return tables_.string(tables_.cell(defined ? Table::method_def : Table::member_ref, row_of(token),
+  const bool defined = table_of(token) == TableId::method_def;
+  return tables_.string(tables_.cell(defined ? TableId::method_def : TableId::member_ref, row_of(token),
                                      defined ? kMethodNameColumn : 1));
 }
 
@@ -54,12 +55,12 @@ std::vector<ImageMetadata::Field> ImageMetadata::static_fields() const {
   constexpr uint32_t kStatic = 0x10;
   constexpr uint32_t kLiteral = 0x40;
   std::vector<Field> fields;
-  for (uint32_t row = 1; row <= tables_.row_count(Table::field); ++row) {
-    if ((tables_.cell(Table::field, row, 0) & (kStatic | kLiteral)) != kStatic) continue;
+  for (uint32_t row = 1; row <= tables_.row_count(TableId::field); ++row) {
+    if ((tables_.cell(TableId::field, row, 0) & (kStatic | kLiteral)) != kStatic) continue;
     fields.push_back(
-        {tables_.string(tables_.cell(Table::field, row, 1)),
-         make_token(Table::type_def, tables_.lower_bound(Table::type_def, kFieldListColumn, row + 1) - 1),
-         tables_.blob(tables_.cell(Table::field, row, 2))});
+        {tables_.string(tables_.cell(TableId::field, row, 1)),
+         make_token(TableId::type_def, tables_.lower_bound(TableId::type_def, kFieldListColumn, row + 1) - 1),
+         tables_.blob(tables_.cell(TableId::field, row, 2))});
   }
   return fields;
 }
@@ -67,22 +68,22 @@ std::vector<ImageMetadata::Field> ImageMetadata::static_fields() const {
 std::vector<std::string> ImageMetadata::generic_parameters(uint32_t type_or_method) const {
   std::vector<std::string> names;
   const uint32_t owner =
-      row_of(type_or_method) << 1 | (table_of(type_or_method) == Table::method_def ? 1 : 0);
-  for_each_row_with(Table::generic_param, 2, owner, [&](uint32_t row) {
-    names.emplace_back(tables_.string(tables_.cell(Table::generic_param, row, 3)));
+      row_of(type_or_method) << 1 | (table_of(type_or_method) == TableId::method_def ? 1 : 0);
+  for_each_row_with(TableId::generic_param, 2, owner, [&](uint32_t row) {
+    names.emplace_back(tables_.string(tables_.cell(TableId::generic_param, row, 3)));
   });
   return names;
 }
 
 template <class Wanted>
 std::vector<uint32_t> ImageMetadata::methods_by_name(uint32_t type, Wanted wanted) const {
-  const uint32_t end = row_of(type) < tables_.row_count(Table::type_def)
-                           ? tables_.cell(Table::type_def, row_of(type) + 1, kMethodListColumn)
-                           : tables_.row_count(Table::method_def) + 1;
+  const uint32_t end = row_of(type) < tables_.row_count(TableId::type_def)
+                           ? tables_.cell(TableId::type_def, row_of(type) + 1, kMethodListColumn)
+                           : tables_.row_count(TableId::method_def) + 1;
   std::vector<uint32_t> methods;
-  for (uint32_t row = tables_.cell(Table::type_def, row_of(type), kMethodListColumn); row < end; ++row) {
-    if (wanted(tables_.cell(Table::method_def, row, kMethodNameColumn))) {
-      methods.push_back(make_token(Table::method_def, row));
+  for (uint32_t row = tables_.cell(TableId::type_def, row_of(type), kMethodListColumn); row < end; ++row) {
+    if (wanted(tables_.cell(TableId::method_def, row, kMethodNameColumn))) {
+      methods.push_back(make_token(TableId::method_def, row));
     }
   }
   return methods;
@@ -94,14 +95,14 @@ std::vector<uint32_t> ImageMetadata::methods_named(uint32_t type, std::string_vi
 
 // Compilers store each name once, which spares reading the names of a type's thousand other methods.
 std::vector<uint32_t> ImageMetadata::overloads(uint32_t method, uint32_t type) const {
-  const uint32_t name = tables_.cell(Table::method_def, row_of(method), kMethodNameColumn);
+  const uint32_t name = tables_.cell(TableId::method_def, row_of(method), kMethodNameColumn);
   return methods_by_name(type, [&](uint32_t text) { return text == name; });
 }
 
 std::vector<Bytes> ImageMetadata::attribute_values(uint32_t method) const {
   std::vector<Bytes> values;
-  for_each_row_with(Table::custom_attribute, 0, row_of(method) << 5, [&](uint32_t row) {
-    values.push_back(tables_.blob(tables_.cell(Table::custom_attribute, row, 2)));
+  for_each_row_with(TableId::custom_attribute, 0, row_of(method) << 5, [&](uint32_t row) {
+    values.push_back(tables_.blob(tables_.cell(TableId::custom_attribute, row, 2)));
   });
   return values;
 }

@@ -44,10 +44,10 @@ class ImageMetadata : public Metadata {
 
   explicit ImageMetadata(Bytes metadata) : tables_(metadata) {}
 
-  std::string_view assembly_name() const { return tables_.string(tables_.cell(Table::assembly, 1, 7)); }
+  std::string_view assembly_name() const { return tables_.string(tables_.cell(TableId::assembly, 1, 7)); }
   bool has(uint32_t token) const { return row_of(token) <= tables_.row_count(table_of(token)); }
 
-  uint32_t body_rva(uint32_t method) const { return tables_.cell(Table::method_def, row_of(method), 0); }
+  uint32_t body_rva(uint32_t method) const { return tables_.cell(TableId::method_def, row_of(method), 0); }
   // For the token of a call instruction.
   std::string_view callee_name(uint32_t token) const;
   // Without constants.
@@ -62,7 +62,7 @@ class ImageMetadata : public Metadata {
 
  private:
   template <class Visit>
-  void for_each_row_with(Table table, size_t column, uint32_t value, Visit visit) const;
+  void for_each_row_with(TableId table, size_t column, uint32_t value, Visit visit) const;
 
   template <class Wanted>
   std::vector<uint32_t> methods_by_name(uint32_t type, Wanted wanted) const;

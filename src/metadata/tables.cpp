@@ -176,13 +176,13 @@ void Tables::lay_out(Bytes stream) {
   }
 }
 
-uint32_t Tables::cell(Table table, uint32_t row, size_t column) const {
+uint32_t Tables::cell(TableId table, uint32_t row, size_t column) const {
   const Layout& layout = layouts_[static_cast<size_t>(table)];
   ByteReader in(layout.rows, uint64_t{row - 1} * layout.row_size + layout.offsets[column]);
   return layout.offsets[column + 1] - layout.offsets[column] == 2 ? in.u16() : in.u32();
 }
 
-uint32_t Tables::lower_bound(Table table, size_t column, uint32_t value) const {
+uint32_t Tables::lower_bound(TableId table, size_t column, uint32_t value) const {
   uint32_t low = 1;
   for (uint32_t high = row_count(table) + 1; low < high;) {
     const uint32_t middle = low + (high - low) / 2;

@@ -6,7 +6,7 @@
 
 namespace sonde {
 
-enum class Table : uint8_t {
+enum class TableId : uint8_t {
   type_ref = 0x01,
   type_def = 0x02,
   field = 0x04,
@@ -21,8 +21,10 @@ enum class Table : uint8_t {
   method_debug_information = 0x31,
 };
 
-constexpr uint32_t make_token(Table table, uint32_t row) { return static_cast<uint32_t>(table) << 24 | row; }
-constexpr Table table_of(uint32_t token) { return static_cast<Table>(token >> 24); }
+constexpr uint32_t make_token(TableId table, uint32_t row) {
+  return static_cast<uint32_t>(table) << 24 | row;
+}
+constexpr TableId table_of(uint32_t token) { return static_cast<TableId>(token >> 24); }
 constexpr uint32_t row_of(uint32_t token) { return token & 0xFFFFFF; }
 
 // The integers of signatures and blobs (ECMA-335 II.23.2).
@@ -35,10 +37,10 @@ class Tables {
  public:
   explicit Tables(Bytes metadata);
 
-  uint32_t row_count(Table table) const { return layouts_[static_cast<size_t>(table)].row_count; }
-  uint32_t cell(Table table, uint32_t row, size_t column) const;
+  uint32_t row_count(TableId table) const { return layouts_[static_cast<size_t>(table)].row_count; }
+  uint32_t cell(TableId table, uint32_t row, size_t column) const;
   // In a table sorted by `column`, the first row where it is at least `value`; past the end if there is none.
-  uint32_t lower_bound(Table table, size_t column, uint32_t value) const;
+  uint32_t lower_bound(TableId table, size_t column, uint32_t value) const;
 
   std::string_view string(uint32_t index) const { return ByteReader(strings_, index).c_string(); }
   Bytes blob(uint32_t index) const;

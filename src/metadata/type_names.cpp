@@ -47,7 +47,7 @@ struct SignatureReader {
 
   uint32_t type_token() {
     const uint32_t coded = read_compressed(in);
-    return make_token((coded & 3) == 0 ? Table::type_def : Table::type_ref, coded >> 2);
+    return make_token((coded & 3) == 0 ? TableId::type_def : TableId::type_ref, coded >> 2);
   }
 
   Names types(uint32_t count, int depth) {

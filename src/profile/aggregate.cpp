@@ -1,6 +1,7 @@
 #include "profile/aggregate.h"
 
 #include <algorithm>
+#include <queue>
 
 #include "binary/error.h"
 #include "binary/text.h"
@@ -82,6 +83,28 @@ void CallTree::sort(const Profile& profile) {
     std::ranges::sort(node.children, {},
                       [&](uint32_t child) { return rank(profile, nodes_[child].cost, 0); });
   }
+}
+
+CallTree::Listing CallTree::list(size_t limit) const {
+  std::vector<bool> shown(nodes_.size());
+  std::priority_queue<std::pair<uint64_t, uint32_t>> frontier;
+  frontier.emplace(0, 0);
+  for (size_t count = 0; !frontier.empty() && (limit == 0 || count <= limit); ++count) {
+    const uint32_t node = frontier.top().second;
+    frontier.pop();
+    shown[node] = true;
+    for (const uint32_t child : nodes_[node].children) frontier.emplace(nodes_[child].cost.total, child);
+  }
+  Listing listing;
+  for (std::vector<std::pair<uint32_t, size_t>> pending{{0, 0}}; !pending.empty();) {
+    const auto [index, depth] = pending.back();
+    pending.pop_back();
+    const Node& node = nodes_[index];
+    if (index != 0) listing.rows.emplace_back(node.cost, depth);
+    for (auto child = node.children.rbegin(); child != node.children.rend(); ++child)
+      shown[*child] ? void(pending.emplace_back(*child, depth + 1)) : void(++listing.hidden_branches);
+  }
+  return listing;
 }
 
 CallTree CallTree::top_down(const Profile& profile, const Group& group, Detail detail) {

@@ -31,7 +31,12 @@ class CallTree {
   static CallTree callers_of(Profile::Index function, const Profile& profile, const Group& group,
                              Detail detail);
 
-  const Node& operator[](uint32_t node) const { return nodes_[node]; }
+  // Each node before its children, with its depth from 1. With a limit, that many of the heaviest.
+  struct Listing {
+    std::vector<std::pair<Cost, size_t>> rows;
+    size_t hidden_branches = 0;
+  };
+  Listing list(size_t limit) const;
 
  private:
   template <class Iterator>

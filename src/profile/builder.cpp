@@ -40,8 +40,13 @@ size_t ProfileBuilder::SeededHash::operator()(uint64_t key) const {
 
 void ProfileBuilder::begin_file(uint64_t size) {
   streams_.clear();
+  stack_budget_ = profile_.stacks.size() + 1'000'000;
+  extend_file(size);
+}
+
+void ProfileBuilder::extend_file(uint64_t size) {
   profile_.file_size += size;
-  stack_budget_ = profile_.stacks.size() + 1'000'000 + 8 * size;
+  stack_budget_ += 8 * size;
 }
 
 void ProfileBuilder::add(uint32_t stream_number, const record::Record& record) {

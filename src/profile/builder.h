@@ -14,6 +14,8 @@ class ProfileBuilder {
  public:
   // Stream numbers start afresh in each file. Its size bounds the memory that its stacks may take.
   void begin_file(uint64_t size);
+  // For a file that is still growing.
+  void extend_file(uint64_t size);
   void add(uint32_t stream_number, const record::Record& record);
   Profile& profile() { return profile_; }
   Profile finish();

@@ -9,7 +9,7 @@
 #include "binary/error.h"
 #include "binary/files.h"
 #include "binary/text.h"
-#include "profile/builder.h"
+#include "formats/formats.h"
 #include "recording/file.h"
 
 namespace sonde {
@@ -37,17 +37,20 @@ void add_chunks(Bytes chunks, ProfileBuilder& builder) {
 
 void add_file(const std::string& path, ProfileBuilder& builder) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  // The header first, so that a large file of another kind is refused at once.
+
   std::string header(record::kFileHeaderSize, '\0');
   const ssize_t size = file ? read(file.get(), header.data(), header.size()) : -1;
   if (size < 0) throw Error("cannot read {}: {}.", path, system_cause());
-  check_header(Bytes(header).substr(0, size), path);
+  header.resize(size);
+  const bool foreign =
+      !record::file_version(header) && folded(fs::path(path).extension().string()) != ".sonde";
+  if (!foreign) check_header(header, path);
   if (std::error_code error; fs::file_size(path, error) > kMaxFileSize && !error) {
     throw Error("{} is larger than the limit of 4 GiB; record for a shorter time or at a lower rate.", path);
   }
   const auto chunks = read_all(file.get());
   if (!chunks) throw Error("cannot read {}: {}.", path, system_cause());
-  add_chunks(*chunks, builder);
+  foreign ? import_profile(header + *chunks, path, builder) : add_chunks(*chunks, builder);
 }
 
 std::vector<std::string> recordings_in(const std::string& folder) {

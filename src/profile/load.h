@@ -5,7 +5,7 @@
 
 namespace sonde {
 
-// Reads a .sonde file, or all of those in a folder. Throws Error.
+// Reads a .sonde file, all of those in a folder, or another tool's profile. Throws Error.
 Profile load_profile(const std::string& path);
 Profile load_profile_from_bytes(Bytes recording, const std::string& name);
 

@@ -12,6 +12,9 @@
 
 namespace sonde {
 
+enum class Unit : uint8_t { microseconds, bytes, count };
+constexpr std::array<const char*, 3> kUnitNames = {"microseconds", "bytes", "count"};
+
 struct Profile {
   using Index = uint32_t;
   using Time = uint64_t;  // microseconds since 1970
@@ -118,6 +121,9 @@ struct Profile {
   Time start = 0;   // the part of it that has passed the filters
   Time end = 0;
   bool filtered = false;
+  // From another tool's file, which may have no times, and may count samples of unknown length.
+  bool imported = false;
+  bool counts_samples = false;
 
   std::map<LossCause, uint64_t> losses;
   std::set<std::string> notices;
@@ -129,6 +135,10 @@ struct Profile {
     return !samples(event).empty() || std::ranges::any_of(processes, [&](const Process& process) {
       return (process.facts.events & bit(event)) != 0;
     });
+  }
+  Unit unit(Event event) const {
+    if (counts_samples || event == Event::exception) return Unit::count;
+    return weighs_time(event) ? Unit::microseconds : Unit::bytes;
   }
   // Empty when the set has no such label.
   std::string_view label(Index set, std::string_view key) const {

@@ -75,42 +75,43 @@ std::string_view tier_name(Tier tier) {
   }
 }
 
-Event chosen_event(const Profile& profile, const Selection& selection) {
-  for (size_t number = 0; number < kEventCount; ++number) {
-    const auto event = static_cast<Event>(number);
-    if (selection.event.value_or(event) == event && profile.recorded(event)) return event;
+std::vector<Event> recorded_events(const Profile& profile) {
+  std::vector<Event> events;
+  for (size_t event = 0; event < kEventCount; ++event) {
+    if (profile.recorded(static_cast<Event>(event))) events.push_back(static_cast<Event>(event));
   }
-  if (!selection.event) return Event::cpu;
+  return events.empty() ? std::vector{Event::cpu} : events;
+}
+
+Event chosen_event(const Profile& profile, const Selection& selection) {
+  const std::vector<Event> events = recorded_events(profile);
+  if (!selection.event || std::ranges::count(events, *selection.event) != 0)
+    return selection.event.value_or(events.front());
   throw Error("the recording has no {0} events; make one with `sonde record -e {0}`.",
               kEventNames[static_cast<size_t>(*selection.event)]);
 }
 
 std::vector<Group> select(const Profile& profile, const Selection& selection) {
   const Event event = chosen_event(profile, selection);
-  const Categories categories(profile);
+
   const Splitter splitter(profile, selection.split);
   struct Totals {
     Group group;
     NumberMap<uint32_t> rows;  // by stack and category
   };
   std::map<Index, Totals> by_key;
-  uint64_t hidden_idle = 0;
-  for (const Profile::Sample& sample : profile.samples(event)) {
-    const Category category = categories.of(sample, event);
-    if (category == Category::idle && !selection.idle) {
-      hidden_idle += sample.weight;
-      continue;
-    }
-    auto& [group, rows] = by_key[splitter.key(sample, category)];
-    const auto [row, added] =
-        rows.try_emplace(uint64_t{sample.stack} << 8 | static_cast<uint8_t>(category), group.stacks.size());
-    if (added) group.stacks.push_back({sample.stack, category, 0});
-    group.stacks[row->second].weight += sample.weight;
-    group.stacks[row->second].count += sample.count;
-    group.weight += sample.weight;
-    group.count += sample.count;
-    ++group.sample_count;
-  }
+  const uint64_t hidden_idle =
+      for_each_selected(profile, selection, [&](const Profile::Sample& sample, Category category) {
+        auto& [group, rows] = by_key[splitter.key(sample, category)];
+        const auto [row, added] = rows.try_emplace(
+            uint64_t{sample.stack} << 8 | static_cast<uint8_t>(category), group.stacks.size());
+        if (added) group.stacks.push_back({sample.stack, category, 0});
+        group.stacks[row->second].weight += sample.weight;
+        group.stacks[row->second].count += sample.count;
+        group.weight += sample.weight;
+        group.count += sample.count;
+        ++group.sample_count;
+      });
   std::vector<Group> groups;
   for (auto& [key, totals] : by_key) {
     totals.group.name = splitter.name(key);

@@ -24,7 +24,7 @@ std::string PortablePdb::inflate(Bytes embedded) {
 }
 
 std::vector<PortablePdb::SequencePoint> PortablePdb::sequence_points(uint32_t method_token) const {
-  constexpr Table kTable = Table::method_debug_information;
+  constexpr TableId kTable = TableId::method_debug_information;
   const uint32_t row = row_of(method_token);
   if (row > tables_.row_count(kTable) || tables_.cell(kTable, row, 1) == 0) return {};
   ByteReader in(tables_.blob(tables_.cell(kTable, row, 1)));
@@ -64,7 +64,7 @@ std::optional<PortablePdb::SequencePoint> PortablePdb::statement_at(uint32_t met
 }
 
 std::string PortablePdb::document_path(uint32_t document) const {
-  ByteReader in(tables_.blob(tables_.cell(Table::document, document, 0)));
+  ByteReader in(tables_.blob(tables_.cell(TableId::document, document, 0)));
   const auto separator = in.read<char>();
   std::string path;
   for (bool first = true; !in.done(); first = false) {

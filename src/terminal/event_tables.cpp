@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "profile/live_heap.h"
+#include "terminal/units.h"
 
 namespace sonde {
 namespace {
@@ -12,10 +13,18 @@ using Index = Profile::Index;
 
 Cell count_of(uint64_t count) { return count == 0 ? Cell() : Cell::number(count); }
 
-std::string leaf_name(const Profile& profile, const Site& site, Event event) {
+// Without namespaces, which would make a row too long to read.
+std::string short_name(std::string_view name, bool is_root) {
+  const size_t end = std::min(name.find('<'), name.size());
+  size_t dot = name.rfind('.', end);
+  if (is_root && dot != std::string_view::npos && dot != 0) dot = name.rfind('.', dot - 1);
+  return std::string(name.starts_with('[') ? name : name.substr(dot + 1));
+}
+
+Cell leaf_cell(const Profile& profile, const Site& site, Event event) {
   const std::string& name = profile.functions[site.leaf].name;
-  if (!weighs_time(event)) return name;
-  return site.leaf == 0 ? "running" : name.substr(1, name.size() - 2);
+  if (!weighs_time(event)) return {name, short_name(name, false)};
+  return Cell::words(site.leaf == 0 ? "running" : name.substr(1, name.size() - 2));
 }
 
 Table type_table(const Profile& profile, const std::vector<SiteCost>& sites, Event event, uint64_t whole,
@@ -27,11 +36,11 @@ Table type_table(const Profile& profile, const std::vector<SiteCost>& sites, Eve
   }
   std::vector<std::pair<Index, SiteCost>> types(by_type.begin(), by_type.end());
   std::ranges::stable_sort(types, std::greater(), [](const auto& type) { return type.second.weight; });
-  return Table{"types", {"share", event == Event::exception ? "count" : "bytes", "objects", "type"}}.fill(
+  return Table{"types", {"share", weight_name(profile.unit(event)), "objects", "type"}}.fill(
       types, limit, [&](const auto& type) {
         const SiteCost& cost = type.second;
-        return Row{Cell::share(cost.weight, whole), Cell::weight(event, cost.weight), count_of(cost.count),
-                   Cell::words(profile.functions[type.first].name)};
+        return Row{Cell::share(cost.weight, whole), Cell::weight(profile.unit(event), cost.weight),
+                   count_of(cost.count), Cell::words(profile.functions[type.first].name)};
       });
 }
 
@@ -39,14 +48,11 @@ Table site_table(const Profile& profile, const std::vector<SiteCost>& sites, Eve
                  size_t limit) {
   const bool time = weighs_time(event);
   Table table{"sites",
-              {"share",
-               time                        ? "time"
-               : event == Event::exception ? "count"
-                                           : "bytes",
-               time ? "waits" : "objects", time ? "state" : "type", "where"}};
+              {"share", weight_name(profile.unit(event)), time ? "waits" : "objects", time ? "state" : "type",
+               "where"}};
   return table.fill(sites, limit, [&](const SiteCost& cost) {
-    return Row{Cell::share(cost.weight, whole), Cell::weight(event, cost.weight), count_of(cost.count),
-               Cell::words(leaf_name(profile, cost.site, event)),
+    return Row{Cell::share(cost.weight, whole), Cell::weight(profile.unit(event), cost.weight),
+               count_of(cost.count), leaf_cell(profile, cost.site, event),
                Cell::words(site_title(profile, cost.site))};
   });
 }
@@ -61,7 +67,7 @@ Table live_table(const Profile& profile, uint64_t whole, size_t limit) {
                    Cell::size(live.error()),
                    Cell::number(live.objects),
                    Cell::time(live.age()),
-                   Cell::words(profile.functions[site.leaf].name),
+                   leaf_cell(profile, site, Event::heap),
                    Cell::words(site_title(profile, site))};
       });
 }
@@ -74,14 +80,6 @@ Table owner_table(const Profile& profile, uint64_t whole, size_t limit) {
     return Row{Cell::share(owner.weight, whole), Cell::time(owner.weight), Cell::number(owner.count),
                Cell::words(owner.name.substr(kPrefix.size()))};
   });
-}
-
-// Without namespaces, which would make a path too long to read.
-std::string short_name(std::string_view name, bool is_root) {
-  const size_t end = std::min(name.find('<'), name.size());
-  size_t dot = name.rfind('.', end);
-  if (is_root && dot != std::string_view::npos && dot != 0) dot = name.rfind('.', dot - 1);
-  return std::string(name.starts_with('[') ? name : name.substr(dot + 1));
 }
 
 std::vector<Table> snapshot_tables(const Profile& profile, const Group& group, uint64_t whole, size_t limit) {
@@ -131,6 +129,33 @@ Row pause_statistics(const std::string& name, std::vector<uint64_t> durations) {
 }
 
 }  // namespace
+
+Table cost_table(const Profile& profile, const std::vector<Cost>& costs, CostOf what, Unit unit,
+                 size_t limit) {
+  return Table{what == CostOf::lines ? "lines" : "methods",
+               {"self", "total", "method", "module", "inlined", "file", "line"}}
+      .fill(costs, limit, [&](const Cost& cost) {
+        const Profile::Frame& frame = profile.frames[cost.frame];
+        const bool line = what == CostOf::lines;
+        return Row{Cell::weight(unit, cost.self),
+                   Cell::weight(unit, cost.total),
+                   Cell::words(profile.function_of(cost.frame).name),
+                   Cell::words(profile.module_of(cost.frame).name),
+                   Cell::flag(cost.always_inlined),
+                   line ? Cell::words(profile.files[frame.file]) : Cell(),
+                   line ? Cell::id(frame.line) : Cell()};
+      });
+}
+
+Table tree_table(const Profile& profile, const CallTree& tree, Unit unit, size_t limit) {
+  const CallTree::Listing listing = tree.list(limit);
+  Table table{"tree", {"depth", "self", "total", "method", "inlined"}, {}, listing.hidden_branches};
+  return table.fill(listing.rows, 0, [&](const auto& row) {
+    const auto& [cost, depth] = row;
+    return Row{Cell::id(depth), Cell::weight(unit, cost.self), Cell::weight(unit, cost.total),
+               Cell::words(profile.function_of(cost.frame).name), Cell::flag(cost.always_inlined)};
+  });
+}
 
 std::vector<Table> event_tables(const Profile& profile, const Group& group, uint64_t whole, size_t limit) {
   const Event event = group.event;
@@ -228,7 +253,7 @@ Table leak_table(const Profile& profile, size_t limit) {
                    Cell::size(static_cast<uint64_t>(leak.live.bytes)),
                    Cell::size(leak.live.error()),
                    Cell::time(leak.live.age()),
-                   Cell::words(profile.functions[leak.site.leaf].name),
+                   leaf_cell(profile, leak.site, Event::heap),
                    Cell::words(site_title(profile, leak.site))};
       });
 }

@@ -1,21 +1,15 @@
 #include "terminal/report_writer.h"
 
 #include <fmt/format.h>
-#include <utf8.h>
 
 #include <algorithm>
-#include <filesystem>
-#include <queue>
-#include <sstream>
 
-#include "binary/files.h"
 #include "binary/text.h"
+#include "profile/sources.h"
 #include "terminal/units.h"
 
 namespace sonde {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::string title(const Profile& profile, const Cost& cost) {
   return profile.function_of(cost.frame).name + (cost.always_inlined ? "  [inlined]" : "");
@@ -25,53 +19,15 @@ template <class Label>
 std::string cost_rows(const ReportWriter& writer, const std::vector<Cost>& costs, std::string_view heading,
                       Label label) {
   std::string text =
-      fmt::format("{:>7} {:>9} {:>7}  {}\n", "self", weight_name(writer.event), "total", heading);
+      fmt::format("{:>7} {:>9} {:>7}  {}\n", "self", weight_name(writer.unit), "total", heading);
   const size_t shown = writer.limit == 0 ? costs.size() : std::min(writer.limit, costs.size());
   for (const Cost& cost : std::span(costs).first(shown)) {
     text += fmt::format("{:>7} {:>9} {:>7}  {}\n", format_share(cost.self, writer.whole),
-                        format_weight(writer.event, cost.self), format_share(cost.total, writer.whole),
+                        format_weight(writer.unit, cost.self), format_share(cost.total, writer.whole),
                         label(cost));
   }
   if (shown < costs.size()) text += fmt::format("{:>25}  and {} more\n", "", costs.size() - shown);
   return text;
-}
-
-std::set<uint32_t> heaviest_nodes(const CallTree& tree, size_t limit) {
-  std::set<uint32_t> shown;
-  std::priority_queue<std::pair<uint64_t, uint32_t>> frontier;
-  for (frontier.emplace(0, 0); !frontier.empty() && (limit == 0 || shown.size() <= limit);) {
-    const uint32_t node = frontier.top().second;
-    frontier.pop();
-    shown.insert(node);
-    for (const uint32_t child : tree[node].children) frontier.emplace(tree[child].cost.total, child);
-  }
-  return shown;
-}
-
-// The path as compiled, or else the longest tail of it that is under `root`.
-std::optional<fs::path> find_source(std::string path, const fs::path& root) {
-  std::ranges::replace(path, '\\', '/');
-  std::error_code ignored;
-  if (fs::is_regular_file(path, ignored)) return path;
-  for (size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
-    if (fs::path moved = root / path.substr(slash + 1); fs::is_regular_file(moved, ignored)) return moved;
-  }
-  return std::nullopt;
-}
-
-std::vector<std::string> read_lines(const fs::path& path) {
-  std::string text = read_file(path).value_or("");
-  if (utf8::starts_with_bom(text)) text.erase(0, 3);
-  std::vector<std::string> lines;
-  std::istringstream in(text);
-  const char line_end = text.find('\n') == std::string::npos ? '\r' : '\n';
-  for (std::string line; std::getline(in, line, line_end);) {
-    if (line.ends_with('\r')) line.pop_back();
-    for (size_t tab = line.find('\t'); tab != std::string::npos; tab = line.find('\t', tab))
-      line.replace(tab, 1, "    ");
-    lines.push_back(printable(line));
-  }
-  return lines;
 }
 
 }  // namespace
@@ -93,24 +49,13 @@ std::string ReportWriter::lines(const std::vector<Cost>& costs) const {
 
 std::string ReportWriter::tree(const CallTree& tree) const {
   constexpr size_t kMaxIndent = 60;
-  const std::set<uint32_t> shown = heaviest_nodes(tree, limit);
-  std::string text = fmt::format("{:>7} {:>9} {:>7}  method\n", "total", weight_name(event), "self");
-  size_t hidden = 0;
-  std::vector<std::pair<uint32_t, size_t>> pending{{0, 0}};
-  while (!pending.empty()) {
-    const auto [index, depth] = pending.back();
-    pending.pop_back();
-    const CallTree::Node& node = tree[index];
-    if (index != 0) {
-      text += fmt::format("{:>7} {:>9} {:>7}  {:{}}{}{}\n", format_share(node.cost.total, whole),
-                          format_weight(event, node.cost.total),
-                          node.cost.self == 0 ? "" : format_share(node.cost.self, whole), "",
-                          std::min(depth - 1, kMaxIndent),
-                          depth > kMaxIndent ? fmt::format("{}: ", depth) : "", title(profile, node.cost));
-    }
-    for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
-      shown.contains(*child) ? void(pending.emplace_back(*child, depth + 1)) : void(++hidden);
-    }
+  const auto [rows, hidden] = tree.list(limit);
+  std::string text = fmt::format("{:>7} {:>9} {:>7}  method\n", "total", weight_name(unit), "self");
+  for (const auto& [cost, depth] : rows) {
+    text += fmt::format("{:>7} {:>9} {:>7}  {:{}}{}{}\n", format_share(cost.total, whole),
+                        format_weight(unit, cost.total), cost.self == 0 ? "" : format_share(cost.self, whole),
+                        "", std::min(depth - 1, kMaxIndent),
+                        depth > kMaxIndent ? fmt::format("{}: ", depth) : "", title(profile, cost));
   }
   if (hidden != 0) text += fmt::format("{:>25}  and {} lighter branches; --limit 0 shows all\n", "", hidden);
   return text;
@@ -130,8 +75,8 @@ std::string ReportWriter::source(const Cost& function, const std::vector<Cost>& 
   for (const auto& [file, costs] : by_file) {
     const auto path = find_source(profile.files[file], source_root);
     const std::vector<std::string> code = path ? read_lines(*path) : std::vector<std::string>();
-    text += path ? printable(path->string())
-                 : profile.files[file] + " was not found; name its folder with --source-root.";
+    text +=
+        path ? printable(*path) : profile.files[file] + " was not found; name its folder with --source-root.";
     if (path && code.size() < costs.rbegin()->first) text += " is shorter than the file that was compiled.";
     text += fmt::format("\n{:>7} {:>7} {:>6}\n", "self", "total", "line");
     std::set<uint32_t> numbers;

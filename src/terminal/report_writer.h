@@ -9,7 +9,7 @@ struct ReportWriter {
   const Profile& profile;
   uint64_t whole;
   size_t limit;  // of rows; 0 for no limit
-  Event event = Event::cpu;
+  Unit unit = Unit::microseconds;
 
   std::string methods(const std::vector<Cost>& costs) const;
   std::string lines(const std::vector<Cost>& costs) const;

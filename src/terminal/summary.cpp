@@ -104,6 +104,7 @@ std::string process_rows(const Profile& profile, const std::vector<ProcessTotals
 
 std::string subject(const Profile& profile) {
   const size_t processes = profile.processes.size() - 1;
+  if (profile.imported) return profile.processes.back().facts.name;
   if (processes != 1) return format_count(processes, "process");
   const std::string& runtime = profile.processes[1].facts.runtime;
   return runtime.empty() ? process_title(profile, 1)
@@ -111,9 +112,13 @@ std::string subject(const Profile& profile) {
 }
 
 std::string headline(const Profile& profile, const Group& all) {
-  const std::string weight = format_weight(all.event, all.weight);
+  const std::string weight = format_weight(profile.unit(all.event), all.weight);
   const std::string elapsed = format_time(profile.end - profile.start);
   const std::string objects = format_count(all.count, "object");
+  if (profile.imported)
+    return profile.counts_samples
+               ? format_count(all.weight, "sample")
+               : fmt::format("{} of {}", weight, kEventNames[static_cast<size_t>(all.event)]);
   switch (all.event) {
     case Event::wall: return fmt::format("{} of threads' time in {}", weight, elapsed);
     case Event::lock: return fmt::format("{} lost in {}", weight, format_count(all.count, "wait"));
@@ -136,29 +141,34 @@ std::string headline(const Profile& profile, const Group& all) {
 
 std::string summary(const Profile& profile, const Group& all) {
   std::string text = headline(profile, all) + "\n";
-  if (all.weight != 0 && weighs_time(all.event)) text += category_shares(all) + "\n";
-  return text + event_caveats(profile, all);
+  if (all.weight != 0 && weighs_time(all.event) && !profile.imported) text += category_shares(all) + "\n";
+  return text + notes_text(event_caveats(profile, all));
 }
 
-std::string event_caveats(const Profile& profile, const Group& all) {
-  if (all.hidden_idle != 0) {
-    return fmt::format("note: {} in which threads waited for work is left out; --idle shows it.\n",
-                       format_time(all.hidden_idle));
-  }
+std::string notes_text(const Notes& notes) {
+  std::string text;
+  for (const std::string& note : notes) text += "note: " + note + "\n";
+  return text;
+}
+
+Notes event_caveats(const Profile& profile, const Group& all) {
+  if (all.hidden_idle != 0)
+    return {fmt::format("{} in which threads waited for work is left out; --idle shows it.",
+                        format_time(all.hidden_idle))};
   if (all.event != Event::heap || profile.censuses.empty()) return {};
   const auto full = std::find_if(profile.censuses.rbegin(), profile.censuses.rend(),
                                  [](const auto& census) { return census.full; });
   if (full == profile.censuses.rend())
-    return "note: No full collection ran, so some of this may be garbage in the old generation.\n";
+    return {"No full collection ran, so some of the live heap may be garbage in the old generation."};
   const uint64_t since = profile.censuses.back().time - full->time;
-  return since < 1'000'000
-             ? ""
-             : fmt::format(
-                   "note: The last full collection was {} earlier, so some of this may be garbage since.\n",
-                   format_time(since));
+  if (since < 1'000'000) return {};
+  return {
+      fmt::format("The last full collection was {} earlier, so some of the live heap may be garbage by now.",
+                  format_time(since))};
 }
 
-std::string caveats(const Profile& profile) {
+Notes caveats(const Profile& profile) {
+  if (profile.imported) return {profile.notices.begin(), profile.notices.end()};
   std::vector<std::string> notes(profile.notices.begin(), profile.notices.end());
   for (const auto& [cause, count] : profile.losses) notes.push_back(describe_loss(cause, count));
   const std::vector<ProcessTotals> totals = totals_by_process(profile);
@@ -198,9 +208,7 @@ std::string caveats(const Profile& profile) {
         "Inlining is unknown, so inlined methods count as their callers. It is known for .NET 8 to 10 "
         "started with DOTNET_RichDebugInfo=1.");
   }
-  std::string text;
-  for (const std::string& note : notes) text += "note: " + note + "\n";
-  return text;
+  return notes;
 }
 
 std::string description(const Profile& profile) {
@@ -211,6 +219,7 @@ std::string description(const Profile& profile) {
     if (profile.recorded(static_cast<Event>(event)))
       text += fmt::format("{:<15} {}\n", kEventNames[event], format_count(count, "sample"));
   }
+  if (profile.imported) return text;
   uint64_t lost = 0;
   for (const auto& [cause, count] : profile.losses) lost += cause == LossCause::no_timer ? 0 : count;
   uint64_t pauses = 0;

@@ -12,7 +12,7 @@ Cell Cell::time(uint64_t microseconds) {
                                            : format_time(microseconds)};
 }
 Cell Cell::size(uint64_t bytes) { return {bytes, format_size(bytes)}; }
-Cell Cell::weight(Event event, uint64_t weight) { return {weight, format_weight(event, weight)}; }
+Cell Cell::weight(Unit unit, uint64_t weight) { return {weight, format_weight(unit, weight)}; }
 Cell Cell::share(uint64_t part, uint64_t whole) {
   return {whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole), format_share(part, whole)};
 }

@@ -5,21 +5,22 @@
 #include <variant>
 #include <vector>
 
-#include "recording/records.h"
+#include "profile/profile.h"
 
 namespace sonde {
 
 // A value, and how it reads.
 struct Cell {
-  std::variant<std::monostate, uint64_t, double, std::string> value;
+  std::variant<std::monostate, bool, uint64_t, double, std::string> value;
   std::string text;
 
   static Cell words(std::string_view text) { return {std::string(text), std::string(text)}; }
+  static Cell flag(bool set) { return {set, set ? "yes" : ""}; }
   static Cell number(uint64_t number);
   static Cell id(uint64_t id) { return {id, std::to_string(id)}; }
   static Cell time(uint64_t microseconds);
   static Cell size(uint64_t bytes);
-  static Cell weight(Event event, uint64_t weight);
+  static Cell weight(Unit unit, uint64_t weight);
   static Cell share(uint64_t part, uint64_t whole);
 };
 

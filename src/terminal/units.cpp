@@ -21,13 +21,13 @@ std::string format_size(uint64_t bytes) {
   return value < 999.95e3 ? fmt::format("{:.1f} kB", value / 1e3) : fmt::format("{:.1f} MB", value / 1e6);
 }
 
-std::string format_weight(Event event, uint64_t weight) {
-  if (event == Event::exception) return format_number(weight);
-  return weighs_time(event) ? format_time(weight) : format_size(weight);
+std::string format_weight(Unit unit, uint64_t weight) {
+  if (unit == Unit::count) return format_number(weight);
+  return unit == Unit::bytes ? format_size(weight) : format_time(weight);
 }
 
-const char* weight_name(Event event) {
-  return weighs_time(event) ? "time" : event == Event::exception ? "count" : "bytes";
+const char* weight_name(Unit unit) {
+  return unit == Unit::microseconds ? "time" : kUnitNames[static_cast<size_t>(unit)];
 }
 
 std::string format_share(uint64_t part, uint64_t whole) {

@@ -3,15 +3,15 @@
 #include <cstdint>
 #include <string>
 
-#include "recording/records.h"
+#include "profile/profile.h"
 
 namespace sonde {
 
 std::string format_time(uint64_t microseconds);
 std::string format_size(uint64_t bytes);
-// A time, a size or a count, as the event is weighed.
-std::string format_weight(Event event, uint64_t weight);
-const char* weight_name(Event event);
+std::string format_weight(Unit unit, uint64_t weight);
+// For the head of a column.
+const char* weight_name(Unit unit);
 std::string format_number(uint64_t number);
 std::string format_share(uint64_t part, uint64_t whole);
 // "1,200 samples", "1 sample".

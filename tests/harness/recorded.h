@@ -15,6 +15,8 @@ inline const std::string kSources = SONDE_SOURCES;
 inline const std::string kTools = SONDE_BUILD "/tools";
 inline const std::string kSdk = kTools + "/sdk/dotnet";
 
+inline const std::string kNode = kTools + "/node24/bin/node";
+
 // "Class.Method 1 2" on that major version of .NET.
 Words scenario(int runtime, const std::string& arguments);
 

@@ -65,7 +65,7 @@ TEST(Record, BadInputGetsOneSentence) {
   expect_refusal(sonde({"record", "--", "true"}), "ran no .NET 8 or later");
   expect_refusal(sonde({"record", "--rate", "1k", "--", "true"}), "\"1k\" is not a whole number");
   expect_refusal(sonde({"record", "--duration", "soon", "--", "true"}), "\"soon\" is not a duration");
-  expect_refusal(sonde({"record", "-e", "cpu,smell", "--", "true"}), "cannot record \"smell\"");
+  expect_refusal(sonde({"record", "-e", "cpu,smell", "--", "true"}), "no event \"smell\"");
   for (const char* output : {"/no/such/folder/a.sonde", "/dev/full", "."}) {
     expect_refusal(sonde({"record", "-o", output, "--", "touch", "ran"}), "cannot write");
   }

@@ -81,7 +81,7 @@ TEST_P(Memory, SteadyChurnIsNoLeak) {
 }
 
 TEST(Memory, TooFewCollectionsAreSaidToBe) {
-  const Recorded recorded = run_recorded(scenario(10, "Memory.Rounds 2 1 0"), false, {"-e", "heap"});
+  const Recorded recorded = run_recorded(scenario(10, "Memory.Rounds 0 1 0"), false, {"-e", "heap"});
   EXPECT_THAT(recorded.read("report", {"--leaks"}), HasSubstr("it takes 3 to tell a leak from garbage"));
 }
 
@@ -153,8 +153,10 @@ TEST_P(Snapshot, SaysWhatHoldsTheMemoryAndThroughWhat) {
   // The program goes on as it was, and can be recorded again.
   program.send("\n");
   program.await_text("holding 40000, Interactive");
-  EXPECT_THAT(must_run({kSonde, "heap", "--pid", std::to_string(program.pid()), "-o", recorded.path}).out,
-              HasSubstr(" 40,000  Scenarios.Order\n"));
+  const std::string later = *recorded.scratch / "later.sonde";
+  must_run({kSonde, "heap", "--pid", std::to_string(program.pid()), "-o", later});
+  EXPECT_THAT(recorded.read("diff", {later}),
+              ContainsRegex("more +\\+640.0 kB .* 640.0 kB +1.3 MB +Scenarios.Order\n"));
   EXPECT_EQ(program.wait().status, 0);
 }
 

@@ -60,9 +60,11 @@ TEST_P(Waits, LockTimeIsCountedOnceAndHasItsOwner) {
         << method << "\n"
         << stacks.heaviest();
   }
-  EXPECT_EQ(stacks.weight(";[held by holder "),
-            stacks.weight(";Waits.OnMonitor;") + stacks.weight(";Waits.OnLock;"))
-      << stacks.heaviest();
+  for (const auto& [stack, weight] : stacks.all()) {
+    if (testing::Value(stack, ContainsRegex(";Waits.On(Monitor|Lock);"))) {
+      EXPECT_THAT(stack, testing::StartsWith(";[held by holder "));
+    }
+  }
   EXPECT_EQ(stacks.weight("NativeRuntimeEventSource") + stacks.weight("sonde"), 0);
   EXPECT_EQ(recorded.sonde_said.find("waits for locks alone") != std::string::npos, GetParam().runtime == 8);
 }

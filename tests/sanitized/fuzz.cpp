@@ -5,15 +5,19 @@
 #include "binary/error.h"
 #include "code/eh_frame.h"
 #include "formats/collapsed.h"
+#include "formats/formats.h"
+#include "heap/analysis.h"
 #include "metadata/il_calls.h"
 #include "metadata/method_names.h"
 #include "metadata/pe_image.h"
+#include "profile/findings.h"
 #include "profile/load.h"
 #include "recording/chunks.h"
 #include "runtimes/coreclr/unwind_info.h"
 #include "sampling/unwinder.h"
 #include "symbols/native_symbols.h"
 #include "symbols/portable_pdb.h"
+#include "terminal/event_tables.h"
 #include "terminal/report_writer.h"
 #include "terminal/summary.h"
 
@@ -23,8 +27,11 @@ namespace {
 void read_recording(Bytes bytes) {
   const Profile profile = load_profile_from_bytes(bytes, "fuzz");
   const std::vector<Group> groups = select(profile, {.split = Split::thread});
-  description(profile) + summary(profile, merged(groups)) + caveats(profile) +
+  description(profile) + summary(profile, merged(groups)) + notes_text(caveats(profile)) +
       to_collapsed(profile, groups, Detail::folded);
+  find_findings(profile), gc_tables(profile, 5), thread_table(profile, 5), leak_table(profile, 5);
+  for (const Event event : recorded_events(profile))
+    event_tables(profile, select(profile, {.event = event}).front(), 1, 5);
   for (const Group& group : groups) {
     const ReportWriter writer{profile, group.weight, 10};
     writer.lines(costs(profile, group, Detail::folded, CostOf::lines)) +
@@ -37,6 +44,24 @@ void read_records(Bytes bytes) {
   std::string file = record::file_header();
   record::append_chunk({.payload = bytes}, file);
   read_recording(file);
+}
+
+void read_import(Bytes bytes) {
+  ProfileBuilder builder;
+  import_profile(std::string(bytes), "fuzz", builder);
+  const Profile profile = builder.finish();
+  write_pprof(profile, {}) + write_speedscope(profile, {}) + write_firefox(profile, {});
+}
+
+// The first half is the objects, and the second their references.
+void read_heap_graph(Bytes bytes) {
+  ObjectGraphBuilder builder;
+  builder.add({std::string(bytes.substr(0, bytes.size() / 2)),
+               std::string(bytes.substr(bytes.size() / 2)),
+               {{8, "[stack]"}, {16, "", 8}},
+               {"A", "B", "A"},
+               true});
+  analyse_heap(builder.finish(), [](const record::Record&) {});
 }
 
 void read_elf(Bytes bytes) {
@@ -88,7 +113,7 @@ void read_pdb(Bytes bytes) {
 void read_assembly(Bytes bytes) {
   const PeImage image(bytes, PeImage::Layout::file);
   const ImageMetadata metadata(image.metadata());
-  for (uint32_t token = make_token(Table::method_def, 1); metadata.has(token) && row_of(token) < 300;
+  for (uint32_t token = make_token(TableId::method_def, 1); metadata.has(token) && row_of(token) < 300;
        ++token) {
     method_name(metadata, token, {"int"}, {});
     if (metadata.body_rva(token) == 0) continue;
@@ -107,7 +132,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       std::map<std::string, void (*)(Bytes)>{
           {"recording", read_recording}, {"records", read_records},         {"elf", read_elf},
           {"eh_frame", read_eh_frame},   {"unwind_info", read_unwind_info}, {"pdb", read_pdb},
-          {"assembly", read_assembly},
+          {"assembly", read_assembly},   {"imports", read_import},          {"heap_graph", read_heap_graph},
       }
           .at(getenv("SONDE_FUZZ"));
   try {

@@ -10,7 +10,7 @@
 namespace sonde::harness {
 namespace {
 
-const Words kFierce{"--rate", "10000"};
+const Words kFierce{"--rate", "10000", "-e", "all"};
 
 void require(bool condition, const std::string& failure) {
   if (!condition) throw std::runtime_error(failure);

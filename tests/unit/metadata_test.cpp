@@ -45,8 +45,8 @@ TEST(PortablePdb, AgreesWithSystemReflectionMetadata) {
                                                      : PortablePdb::inflate(debug.embedded_pdb));
     EXPECT_EQ(pdb.id(), debug.pdb_id);
     std::string actual;
-    for (uint32_t row = 1; row <= Tables(image.metadata()).row_count(Table::method_def); ++row) {
-      for (const auto& point : pdb.sequence_points(make_token(Table::method_def, row))) {
+    for (uint32_t row = 1; row <= Tables(image.metadata()).row_count(TableId::method_def); ++row) {
+      for (const auto& point : pdb.sequence_points(make_token(TableId::method_def, row))) {
         actual +=
             fmt::format("{} {} {} {}\n", row, point.il_offset, point.line, pdb.document_path(point.document));
         ++points;
@@ -69,11 +69,11 @@ TEST(IlCalls, EveryCallInTheCoreLibraryNamesAMethod) {
   const PeImage image(file, PeImage::Layout::file);
   const ImageMetadata metadata(image.metadata());
   int count = 0;
-  for (uint32_t token = make_token(Table::method_def, 1); metadata.has(token); ++token) {
+  for (uint32_t token = make_token(TableId::method_def, 1); metadata.has(token); ++token) {
     if (metadata.body_rva(token) == 0) continue;
     for (const IlCall& call : find_calls(image.at(metadata.body_rva(token)))) {
       ASSERT_THAT(table_of(call.token),
-                  testing::AnyOf(Table::method_def, Table::member_ref, Table::method_spec))
+                  testing::AnyOf(TableId::method_def, TableId::member_ref, TableId::method_spec))
           << token;
       ASSERT_NE(metadata.callee_name(call.token), "");
       ++count;
@@ -88,7 +88,7 @@ TEST(MethodNames, EveryMethodOfTheCoreLibraryHasOne) {
   std::map<std::string, int> names;
   int count = 0;
   int state_machines = 0;
-  for (uint32_t token = make_token(Table::method_def, 1); metadata.has(token); ++token) {
+  for (uint32_t token = make_token(TableId::method_def, 1); metadata.has(token); ++token) {
     const MethodName name = method_name(metadata, token, {}, {});
     EXPECT_THAT(name.text, testing::Not(testing::ContainsRegex(">[bdg]__")));
     const bool generated = metadata.type(metadata.method(token).type).name.find(">d") != std::string::npos;

@@ -94,7 +94,7 @@ TEST(Records, UnknownTypesAndFieldsAreSkipped) {
 TEST(StoredVersions, One) {
   const Profile real = load_profile_from_bytes(stored("v1-primes.sonde"), "v1");
   EXPECT_EQ(collapsed(real), stored("v1-primes.collapsed"));
-  EXPECT_EQ(caveats(real), "");
+  EXPECT_EQ(notes_text(caveats(real)), "");
 
   // Written from docs/format.md alone, with every type of record.
   const Profile all = load_profile_from_bytes(stored("v1-every-record.sonde"), "v1");
@@ -110,7 +110,7 @@ TEST(StoredVersions, One) {
             std::tuple("App.cs", 34, Tier::tier1, true));
   EXPECT_EQ(all.markers.at(0).duration, 250);
   EXPECT_EQ(all.counters.at(1).values.at(0).second, 1.5);
-  EXPECT_EQ(caveats(all),
+  EXPECT_EQ(notes_text(caveats(all)),
             "note: A notice.\nnote: Lost 3 samples: the recording was not written fast enough.\n");
 }
 
@@ -140,7 +140,7 @@ uint64_t total_weight(const Profile& profile) {
 }
 
 void expect_one_warning(const Profile& profile) {
-  const std::string notes = caveats(profile);
+  const std::string notes = notes_text(caveats(profile));
   EXPECT_THAT(notes, HasSubstr("damaged or cut short"));
   EXPECT_EQ(std::ranges::count(notes, '\n'), 1) << notes;
 }

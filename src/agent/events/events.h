@@ -28,7 +28,7 @@ class Events {
         encoder_(encoder),
         clock_(clock),
         events_(events),
-        heap_(runtime, encoder, clock, events) {}
+        heap_(runtime, encoder, clock, events, pauses_.under_way) {}
 
   // Runs `act` if a session is taking events, and keeps that session from ending meanwhile. It takes no lock.
   template <class Act>
@@ -85,8 +85,8 @@ class Events {
   const SessionClock clock_;
   const uint32_t events_;
   SiteTally tally_;
-  LiveHeap heap_;
   GcPauses pauses_;
+  LiveHeap heap_;
 
   // The writer's.
   std::vector<sampling::Occurrence> unsampled_;

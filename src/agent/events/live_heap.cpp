@@ -128,6 +128,11 @@ void LiveHeap::end_batch(Definitions& definitions, bool last) {
   if (!keeps_survivors || (!full_due && !due)) return;
   std::erase_if(survivors_.objects,
                 [&](const Object& object) { return !runtime_.alive(object.handle) && (drop(object), true); });
+  // A later collection may have freed some of these already, while those that took their place are yet to
+  // come.
+  std::unique_lock lock(mutex_);
+  if (!last && (gc_paused_ || last_full_start_ != batch_full_start_)) return;
+  lock.unlock();
   if (full_due) take_census(definitions, true), counted_full_start_ = batch_full_start_;
   if (due) take_census(definitions, false), counted_collection_ = batch_collection_;
 }

@@ -23,8 +23,9 @@ class LiveHeap {
     uint32_t serial = 0;
   };
 
-  LiveHeap(Runtime& runtime, SampleEncoder& encoder, SessionClock clock, uint32_t events)
-      : runtime_(runtime), encoder_(encoder), clock_(clock), events_(events) {}
+  LiveHeap(Runtime& runtime, SampleEncoder& encoder, SessionClock clock, uint32_t events,
+           const std::atomic<bool>& gc_paused)
+      : runtime_(runtime), encoder_(encoder), clock_(clock), events_(events), gc_paused_(gc_paused) {}
 
   // While the runtime reports the allocation. Returns the serial number for its sample, or 0 if it is not
   // followed. `old` is for an object that only a full collection can free.
@@ -60,6 +61,7 @@ class LiveHeap {
   SampleEncoder& encoder_;
   const SessionClock clock_;
   const uint32_t events_;
+  const std::atomic<bool>& gc_paused_;
 
   std::mutex mutex_;
   uint32_t last_serial_ = 0;

@@ -16,12 +16,12 @@ EmittedMetadata::EmittedMetadata(Object import) : import_(import) {
 Metadata::Type EmittedMetadata::type(uint32_t token) const {
   Text name;
   uint32_t enclosing = 0;
-  if (table_of(token) == Table::type_def) {
+  if (table_of(token) == TableId::type_def) {
     require(import_.call(12, token, name.data, Text::kCapacity, &name.length, nullptr, nullptr));
     if (!succeeded(import_.call(62, token, &enclosing))) enclosing = 0;
   } else {
     require(import_.call(14, token, &enclosing, name.data, Text::kCapacity, &name.length));
-    if (table_of(enclosing) != Table::type_ref) enclosing = 0;
+    if (table_of(enclosing) != TableId::type_ref) enclosing = 0;
   }
   const std::string full = name.utf8();
   const size_t dot = full.rfind('.');

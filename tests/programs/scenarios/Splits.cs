@@ -43,6 +43,22 @@ static class Splits
         }).Join();
     }
 
+    [MethodImpl(Work.Optimized)] static long Parse(long count) { long x = 1; for (long i = 0; i < count; i++) x = (x * 6364136223846793005) + i; return x; }
+    [MethodImpl(Work.Optimized)] static long Render(long count) { long x = 2; for (long i = 0; i < count; i++) x = (x * 6364136223846793005) + i; return x; }
+
+    static void Spend(Func<long, long> work, double milliseconds)
+    {
+        double end = Work.CpuMilliseconds() + milliseconds;
+        for (double left = milliseconds; left > 0; left = end - Work.CpuMilliseconds()) Work.Sink += work(100_000 + (long)(left * 300_000));
+    }
+
+    // The CPU time of two methods.
+    public static void TwoMethods(int[] args)
+    {
+        Spend(Parse, args[0]);
+        Spend(Render, args[1]);
+    }
+
     // Both loops end up inside one compiled method.
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
     static long Heavy(long x)

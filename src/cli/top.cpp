@@ -1,0 +1,103 @@
+#include "binary/error.h"
+#include "capture/attach.h"
+#include "capture/collector.h"
+#include "capture/signal_queue.h"
+#include "cli/verbs.h"
+#include "recording/file.h"
+#include "terminal/report_writer.h"
+#include "terminal/screen.h"
+#include "terminal/summary.h"
+#include "terminal/table.h"
+#include "terminal/units.h"
+
+namespace sonde::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = Collector::Clock;
+
+constexpr uint64_t kWindow = 3'000'000;
+
+// Keeps the last few seconds. Returns how long they are.
+uint64_t trim(Profile& profile) {
+  const Profile::Process& process = profile.processes.back();
+  const Profile::Time end = std::max(profile.end, process.facts.start_time + process.progress.time);
+  const Profile::Time start = std::max(process.facts.start_time, end - kWindow);
+  for (Profile::Samples& samples : profile.samples_by_event)
+    std::erase_if(samples, [&](const auto& sample) { return sample.time < start; });
+  std::erase_if(profile.markers, [&](const Profile::Marker& marker) { return marker.start < start; });
+  return std::max<uint64_t>(end - start, 1);
+}
+
+std::string view_of(Profile& profile, size_t rows) {
+  constexpr size_t kThreadRows = 5;
+  const uint64_t window = trim(profile);
+  const auto per_second = [&](uint64_t bytes) {
+    return format_size(bytes * 1000 / std::max<uint64_t>(window / 1000, 1)) + "/s";
+  };
+  const std::vector<Group> threads = select(profile, {.event = Event::cpu, .split = Split::thread});
+  const Group cpu = merged(threads);
+  std::map<std::string, uint64_t> allocated;
+  for (const Group& thread : select(profile, {.event = Event::alloc, .split = Split::thread}))
+    allocated[thread.name] = thread.weight, allocated["all"] += thread.weight;
+  uint64_t paused = 0;
+  for (const Profile::Marker& marker : profile.markers) paused += marker.duration;
+
+  std::string text =
+      fmt::format("{}, the last {}\nCPU {} of a core, allocating {}, GC {} in {}\n", subject(profile),
+                  format_time(window), format_share(cpu.weight, window), per_second(allocated["all"]),
+                  format_share(paused, window), format_count(profile.markers.size(), "pause"));
+  for (const auto& [cause, count] : profile.losses)
+    text += fmt::format("{} lost\n", format_count(count, "sample"));
+  if (cpu.weight == 0) return text;
+  text += "\n" +
+          Table{"threads", {"CPU", "allocating", "thread"}}
+              .fill(threads, kThreadRows,
+                    [&](const Group& thread) {
+                      return std::vector<Cell>{Cell::share(thread.weight, window),
+                                               {allocated[thread.name], per_second(allocated[thread.name])},
+                                               Cell::words(thread.name)};
+                    })
+              .text() +
+          "\n";
+  const size_t used = std::ranges::count(text, '\n') + 2;
+  return text + ReportWriter{profile, cpu.weight, std::max(rows, used + 1) - used}.methods(
+                    costs(profile, cpu, Detail::folded, CostOf::functions));
+}
+
+}  // namespace
+
+int top(const TopOptions& options) {
+  const auto end = options.duration.empty()
+                       ? Clock::time_point::max()
+                       : Clock::now() + std::chrono::microseconds(parse_duration(options.duration));
+  const Target target = Target::inspect(options.pid);
+  const SignalQueue signals;
+  ProfileBuilder builder;
+  builder.begin_file(0);
+  Collector collector(
+      attach(target, {.events = bit(Event::cpu) | bit(Event::alloc)}),
+      [&](const ucred& peer) { return peer.pid == target.pid; },
+      [&](Bytes chunks) {
+        builder.extend_file(chunks.size());
+        record::read_stored_chunks(
+            chunks, [&](uint32_t stream, const record::Record& record) { builder.add(stream, record); });
+      });
+  bool ended = false;
+  {
+    const Screen screen;
+    uint64_t drawn = 0;
+    collector.step(-1, Clock::now());
+    while (!(ended = !collector.agents_running()) && Clock::now() < end && !screen.asked_to_quit() &&
+           !collector.step(signals.fd(), std::min(end, Clock::now() + 100ms))) {
+      Profile& profile = builder.profile();
+      if (std::exchange(drawn, profile.file_size) != profile.file_size)
+        screen.draw(view_of(profile, screen.rows()));
+    }
+  }
+  collector.finish();
+  if (ended) tell(fmt::format("Process {} has ended.\n", target.pid));
+  return 0;
+}
+
+}  // namespace sonde::cli

@@ -1,0 +1,57 @@
+// `other_readers.mjs FORMAT FILE` opens the file with that format's own reader, and prints what it finds as
+// collapsed stacks of one frame: each function with its own weight, in microseconds or bytes.
+
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { withPage } from "./chromium.mjs";
+
+const modules = new URL("../../node_modules/", import.meta.url);
+const print = (name, weight) => weight > 0 && console.log(`${name} ${weight}`);
+
+const readers = {
+  async cpuprofile(file) {
+    const { CPUProfileDataModel } = await import(
+      new URL("@paulirish/trace_engine/models/cpu_profile/CPUProfileDataModel.js", modules)
+    );
+    const model = new CPUProfileDataModel(JSON.parse(readFileSync(file, "utf8")));
+    for (const node of model.nodes()) print(node.functionName, node.self * 1000);
+  },
+
+  firefox(file) {
+    const env = { ...process.env, PROFILER_CLI_SESSION_DIR: dirname(file), PROFILER_CLI_NO_SYMBOLICATE: "1" };
+    const tool = fileURLToPath(new URL(".bin/profiler-cli", modules));
+    const ask = (...words) => execFileSync(process.execPath, [tool, ...words], { env, encoding: "utf8" });
+    ask("load", file);
+    try {
+      for (const { threadHandle } of JSON.parse(ask("thread", "list", "--json")).threads) {
+        const { functions, weightType } = JSON.parse(ask("thread", "functions", "--thread", threadHandle, "--json"));
+        for (const { name, selfSamples } of functions)
+          print(name, selfSamples * (weightType === "tracing-ms" ? 1000 : 1));
+      }
+    } finally {
+      ask("stop");
+    }
+  },
+
+  // The application imports the file into its own model, and is asked to save that.
+  speedscope: (file) =>
+    withPage(async (page) => {
+      await page.goto(new URL("speedscope/dist/release/index.html", modules).href);
+      await page.setInputFiles("input[type=file]", file);
+      await page.getByText("Left Heavy").waitFor();
+      const [saved] = await Promise.all([page.waitForEvent("download"), page.getByText("Export").click()]);
+      const { shared, profiles } = JSON.parse(readFileSync(await saved.path(), "utf8"));
+      for (const { events } of profiles) {
+        const open = [];
+        events.forEach(({ type, frame, at }, i) => {
+          if (open.length > 0) print(shared.frames[open.at(-1)].name, at - events[i - 1].at);
+          if (type === "O") open.push(frame);
+          else open.pop();
+        });
+      }
+    }),
+};
+
+await readers[process.argv[2]](process.argv[3]);
