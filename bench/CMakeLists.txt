@@ -5,7 +5,7 @@ file(GLOB core_assemblies ${core_references}/*.dll)
 file(GLOB web_assemblies ${web_framework}/Microsoft.*.dll)
 
 add_assembly(${programs}/Workloads.dll SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/programs/Workloads.cs
-             REFERENCES ${core_assemblies} ${web_assemblies} OPTIONS -debug:portable)
+             REFERENCES ${core_assemblies} ${web_assemblies} ${programs}/Sonde.dll OPTIONS -debug:portable -nowarn:CS1701)
 write_runtime_config(${programs}/Workloads Microsoft.AspNetCore.App)
 set(bench_assemblies ${programs}/Workloads.dll)
 
@@ -20,10 +20,11 @@ if(trace_reader)
   list(APPEND bench_assemblies ${trace_folder}/CountSamples.dll)
 endif()
 add_custom_target(bench_programs DEPENDS ${bench_assemblies})
+add_dependencies(bench_programs api_copies)
 
 sources_in(bench_sources bench)
 add_executable(sonde_bench ${bench_sources})
 target_compile_definitions(sonde_bench PRIVATE SONDE_COMPILER="${sdk_compiler}" SONDE_REFERENCES="${core_references}"
                            SONDE_TRACE_FOLDER="${trace_folder}")
-target_link_libraries(sonde_bench PRIVATE harness)
+target_link_libraries(sonde_bench PRIVATE harness sonde_agent)
 add_dependencies(sonde_bench sonde bench_programs)

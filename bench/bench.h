@@ -62,6 +62,7 @@ void steady_workloads(int rounds, const Wanted& wanted);
 void whole_commands(int rounds, const Wanted& wanted);
 void single_figures(const Wanted& wanted);
 void other_events(int rounds, const Wanted& wanted);
+void api(int rounds, const Wanted& wanted);
 void reading(const Wanted& wanted);
 
 // A workload that is running, and how much it has done.
@@ -70,6 +71,7 @@ class Running {
   explicit Running(const std::string& workload, const Words& prefix = {});
   pid_t pid() const { return program_->pid(); }
   double progress() const;
+  void set_switch(bool on) const;
   // Pieces of work a second, over one window.
   double pace() const;
 

@@ -49,7 +49,7 @@ void snapshot(int objects) {
       const auto megabytes = [&](const char* field) {
         return std::stod(status_field(read_file("/proc/" + pid + "/status").value(), field)) / 1000;
       };
-      write_file("/proc/" + pid + "/clear_refs", "5");  // the peak starts afresh
+      put_file("/proc/" + pid + "/clear_refs", "5");  // the peak starts afresh
       const double before = megabytes("VmRSS");
       const std::string file = scratch / (tool.is_sonde() ? "heap.sonde" : "heap.gcdump");
       fs::remove(file);

@@ -87,6 +87,7 @@ int main(int argc, char** argv) try {
   fmt::print("\n");
   other_events(rounds, wanted);
   single_figures(wanted);
+  api(rounds, wanted);
   reading(wanted);
 } catch (const std::exception& error) {
   fmt::print(stderr, "bench: {}\n", error.what());

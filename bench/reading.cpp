@@ -51,7 +51,7 @@ void write_synthetic(const std::string& path, size_t sample_count) {
   }
   add(Progress{.time = sample_count * 62, .finished = true});
   append_stored_chunk(1, records, file);
-  write_file(path, file);
+  put_file(path, file);
 }
 
 // Interleaved.

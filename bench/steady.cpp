@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <fstream>
 #include <sstream>
 #include <thread>
 
@@ -100,7 +101,7 @@ Overheads measure_steady(const Workload& workload, const Profilers& profilers, i
 }
 
 Running::Running(const std::string& workload, const Words& prefix) {
-  write_file(scratch_ / "progress", std::string(4096, '\0'));
+  put_file(scratch_ / "progress", std::string(4096, '\0'));
   Words command = prefix + Words{kSdk, kWorkloads, scratch_ / "progress"};
   std::istringstream words(workload);
   for (std::string word; words >> word;) command.push_back(word);
@@ -117,6 +118,11 @@ Running::Running(const std::string& workload, const Words& prefix) {
 double Running::progress() const {
   const std::string counters = read_file(scratch_ / "progress").value();
   return static_cast<double>(read_at<uint64_t>(counters, 0) + read_at<uint64_t>(counters, 128));
+}
+
+void Running::set_switch(bool on) const {
+  std::fstream file(scratch_ / "progress", std::ios::in | std::ios::out | std::ios::binary);
+  file.seekp(256).put(on ? 1 : 0);
 }
 
 double Running::pace() const { return 1 / measure(*this).seconds; }

@@ -13,8 +13,9 @@ newest(sdk_compiler ${sdk_root}/sdk/*/Roslyn/bincore/csc.dll)
 
 function(add_assembly output)
   cmake_parse_arguments(PARSE_ARGV 1 assembly "" "" "SOURCES;REFERENCES;OPTIONS")
+  set(inputs ${assembly_SOURCES} ${assembly_REFERENCES})
   list(TRANSFORM assembly_REFERENCES PREPEND -reference:)
-  add_custom_command(OUTPUT ${output} DEPENDS ${assembly_SOURCES} VERBATIM
+  add_custom_command(OUTPUT ${output} DEPENDS ${inputs} VERBATIM
                      COMMAND ${sdk_dotnet} ${sdk_compiler} -nologo -optimize -unsafe -langversion:12 -nullable:enable -warnaserror
                              -out:${output} ${assembly_OPTIONS} ${assembly_REFERENCES} ${assembly_SOURCES})
 endfunction()

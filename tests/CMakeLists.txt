@@ -13,7 +13,7 @@ target_link_libraries(harness PUBLIC sonde_tool)
 sources_in(test_sources tests/unit tests/live)
 add_executable(sonde_tests ${test_sources} ${PROJECT_SOURCE_DIR}/src/runtimes/coreclr/unwind_info.cpp)
 target_link_libraries(sonde_tests PRIVATE harness GTest::gmock_main ${CMAKE_DL_LIBS})
-add_dependencies(sonde_tests sonde programs)
+add_dependencies(sonde_tests sonde programs sonde_nuget)
 # These count the user's timers or a thread's context switches, or compare two timings of one pause, which other tests
 # would disturb.
 set(alone "*TimersWhenTheyRunOut*:*OnlyCalmThreads*:*PausesAddUp*:*PausesTheOtherThreads*")

@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Diagnostics;
 using System.Globalization;
 using System.IO;
@@ -6,6 +7,7 @@ using System.IO.MemoryMappedFiles;
 using System.Linq;
 using System.Runtime.CompilerServices;
 using System.Threading;
+using System.Threading.Tasks;
 using Microsoft.AspNetCore.Builder;
 using Microsoft.AspNetCore.Http;
 using Microsoft.Extensions.Logging;
@@ -25,6 +27,8 @@ static unsafe class Workloads
     {
         if (args[0] == "hello") Console.WriteLine("Hello, World!");
         if (args[0] == "collect") Collect();
+        if (args[0] == "cycles") Cycles();
+        if (args[0] == "stopped") Stopped();
         if (args.Length == 1) return;
         view = MemoryMappedFile.CreateFromFile(File.Open(args[0], FileMode.Open, FileAccess.ReadWrite, FileShare.ReadWrite), null, 0,
             MemoryMappedFileAccess.ReadWrite, HandleInheritability.None, false).CreateViewAccessor();
@@ -158,6 +162,40 @@ static unsafe class Workloads
         GC.KeepAlive(heap);
     }
 
+    static double Median(IEnumerable<double> values) => values.Order().ElementAt(values.Count() / 2);
+
+    static double Milliseconds(Action work)
+    {
+        long start = Stopwatch.GetTimestamp();
+        work();
+        return Stopwatch.GetElapsedTime(start).TotalMilliseconds;
+    }
+
+    // The time of a start and a stop alone, with nothing between them and with 20 ms of work.
+    static void Cycles()
+    {
+        static double Cycle(int loops)
+        {
+            double starting = Milliseconds(() => Sonde.Profiler.Start());
+            for (int i = 0; i < loops; i++) Looping(i);
+            return starting + Milliseconds(() => Sonde.Profiler.Stop().Dispose());
+        }
+        Console.Write($"{Cycle(0):F1} ms the first time, then {Median(Enumerable.Repeat(0, 300).Select(Cycle).ToList()):F2} ms");
+        Console.Write($", or {Median(Enumerable.Repeat(1000, 100).Select(Cycle).ToList()):F2} ms around 20 ms of work");
+        Console.Write($"; a label's scope takes {Median(Enumerable.Range(0, 9).Select(_ => Milliseconds(() => { for (int i = 0; i < 1_000_000; i++) Sonde.Profiler.Label("key", "value").Dispose(); })).ToList()):F0} ns");
+    }
+
+    // Allocating, throwing and collecting, after a profile has been taken or not.
+    static void Stopped()
+    {
+        if (Environment.GetEnvironmentVariable("PROFILE_FIRST") == "1")
+        {
+            Sonde.Profiler.Start(new Sonde.ProfilerOptions { Events = Sonde.Events.Cpu | Sonde.Events.Alloc | Sonde.Events.Exception });
+            Sonde.Profiler.Stop().Dispose();
+        }
+        Console.Write($"took {Median(Enumerable.Range(0, 15).Select(_ => Milliseconds(() => { for (int i = 0; i < 500; i++) { Allocate(); Throw(); Looping(i); } })).ToList())}");
+    }
+
     sealed record Order(int Id, string Customer, decimal Total);
 
     static void Serve()
@@ -166,6 +204,8 @@ static unsafe class Workloads
         builder.Logging.ClearProviders();
         WebApplication service = builder.Build();
         service.Urls.Add("http://127.0.0.1:0");
+        // The benchmark switches the labels on and off.
+        service.Use((context, next) => Volatile.Read(ref progress[32]) == 0 ? next(context) : Middleware.Labelled(context, next));
         service.MapGet("/orders/{id:int}", (int id) =>
         {
             Interlocked.Increment(ref progress[0]);
@@ -173,5 +213,13 @@ static unsafe class Workloads
         });
         service.StartAsync().Wait();
         Console.WriteLine($"port {new Uri(service.Urls.First()).Port} ready");
+    }
+}
+
+static class Middleware
+{
+    public static async Task Labelled(HttpContext context, RequestDelegate next)
+    {
+        using (Sonde.Profiler.Label("endpoint", "/orders")) await next(context);
     }
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/api/labels.h"
+
 namespace sonde {
 namespace {
 
@@ -46,12 +48,15 @@ record::Id SampleEncoder::type_location(uintptr_t type) {
   return location;
 }
 
-record::Id SampleEncoder::owner_label(uint64_t owner) {
-  if (owner_labels_.size() > kMaxNodes) owner_labels_.clear();
-  record::Id& labels = owner_labels_[owner];
-  if (labels == 0)
-    labels = definitions_.add(record::LabelSet{.labels = {{record::kLockOwnerLabel, std::to_string(owner)}}});
-  return labels;
+record::Id SampleEncoder::labels_of(const sampling::Labels& labels, uint64_t lock_owner) {
+  constexpr size_t kMaxLabelSets = 8192;
+  if (labels == sampling::Labels() && lock_owner == 0) return 0;
+  if (label_sets_.size() > kMaxLabelSets) label_sets_.clear();
+  record::Id& id = label_sets_[{labels, lock_owner}];
+  if (id != 0) return id;
+  record::LabelSet set{.labels = labels::spell(labels)};
+  if (lock_owner != 0) set.labels.push_back({record::kLockOwnerLabel, std::to_string(lock_owner)});
+  return id = definitions_.add(std::move(set));
 }
 
 record::Id SampleEncoder::stack_of(const sampling::Occurrence& what, std::span<const uint64_t> frames,
@@ -90,7 +95,7 @@ void SampleEncoder::add(const sampling::Occurrence& what, record::Id stack) {
     batch.leftover_nanoseconds = weight % 1000;
     weight /= 1000;
   }
-  const record::Id labels = what.event == Event::lock && what.subject != 0 ? owner_label(what.subject) : 0;
+  const record::Id labels = labels_of(what.labels, what.event == Event::lock ? what.subject : 0);
   batch.samples.push_back({clock_.at(what.time), what.thread, stack, weight, what.state, labels, what.count});
 }
 

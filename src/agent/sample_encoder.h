@@ -23,6 +23,7 @@ class SampleEncoder {
   // A stack that only says what it is, such as "[start-up]".
   record::Id labelled(const std::string& label) { return node(0, definitions_.label(label)); }
 
+  record::Id labels_of(const sampling::Labels& labels, uint64_t lock_owner = 0);
   void add(const sampling::Occurrence& what, record::Id stack);
   // Ahead of any other record that refers to them.
   void write_stacks();
@@ -44,7 +45,6 @@ class SampleEncoder {
   record::Id path_of(record::Id thread, std::span<const uint64_t> frames, bool whole);
   record::Id node(record::Id parent, record::Id location);
   record::Id type_location(uintptr_t type);
-  record::Id owner_label(uint64_t owner);
 
   CodeMap& code_;
   Runtime& runtime_;
@@ -52,7 +52,7 @@ class SampleEncoder {
   const SessionClock clock_;
   NumberMap<record::Id> nodes_;
   NumberMap<record::Id> type_locations_;
-  NumberMap<record::Id> owner_labels_;
+  std::map<std::pair<sampling::Labels, uint64_t>, record::Id> label_sets_;
   std::array<Path, 16> paths_;
   record::Id next_node_ = 1;
   std::vector<record::StackNode> new_nodes_;

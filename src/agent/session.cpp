@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "agent/signals.h"
+#include "recording/codec.h"
 #include "recording/program_name.h"
 #include "sampling/clocks.h"
 
@@ -28,8 +29,10 @@ struct Current {
   std::mutex mutex;
   std::shared_ptr<Session> session;
   std::thread writer;
-  pid_t pid = getpid();
+  std::mutex opening;
 };
+
+std::atomic<bool> exiting{false};
 
 Current& current_slot() {
   static auto& slot = *new Current;
@@ -42,9 +45,11 @@ auto locked(std::mutex& mutex, Work work) {
   return work();
 }
 
-void finish_at_exit() {
-  if (getpid() != current_slot().pid) return;  // a forked child has no writer
-  if (const auto session = Session::current()) session->finish();
+// Registered as the library loads, so that it runs after the handlers of a program that stops a profile at
+// exit. A forked child has no writer.
+[[gnu::constructor(101)]] void watch_for_the_end() {
+  std::atexit(Session::end_with_process);
+  pthread_atfork(nullptr, nullptr, [] { exiting = true; });
 }
 
 uint64_t tick_length() {
@@ -64,13 +69,16 @@ SessionRequest within_reach(SessionRequest request, const Runtime::Facts& facts)
 
 std::shared_ptr<Session> Session::open(const SessionRequest& request, std::shared_ptr<Runtime> runtime,
                                        bool attached) {
-  [[maybe_unused]] static const int registered = std::atexit(finish_at_exit);
+  const std::lock_guard opening(current_slot().opening);
+  if (current()) throw std::runtime_error("the process is being recorded already");
   // Once the last writer is quite gone, the next one reuses its stack and its malloc arena.
   if (current_slot().writer.joinable()) current_slot().writer.join();
   auto session = std::make_shared<Session>(request, std::move(runtime), attached);
   const std::lock_guard lock(current_slot().mutex);
   return current_slot().session = session;
 }
+
+bool Session::process_is_ending() { return exiting; }
 
 std::shared_ptr<Session> Session::current() {
   const std::lock_guard lock(current_slot().mutex);
@@ -90,11 +98,13 @@ Session::Session(const SessionRequest& request, std::shared_ptr<Runtime> runtime
                {.greeting_signal = facts_.greeting_signal,
                 .timers = uses_signals(),
                 .arrivals = request_.has(Event::wall) || (request_.samples_time() && !uses_signals())}),
-      connection_(request.socket),
+
       libraries_(definitions_, [this](const std::string& name) { return runtime_->classify_library(name); }),
       code_({&libraries_, runtime_.get()}, sampler_.rules, definitions_),
       encoder_(code_, *runtime_, definitions_, clock_),
       events_(sampler_, threads_, *runtime_, encoder_, clock_, request_.events) {
+  if (!request.socket.empty()) connection_.emplace(request.socket);
+  sampler_.paused = was_paused_ = request.paused;
   if (uses_signals()) {
     sampler_.signal = claim_sample_signal();
     if (facts_.greeting_signal != 0) share_greeting_signal(facts_.greeting_signal);
@@ -114,26 +124,43 @@ Session::Session(const SessionRequest& request, std::shared_ptr<Runtime> runtime
     definitions_.notice(facts_.name + " cannot record " + std::string(kEventNames[event]) +
                         ((facts_.events >> event & 1) != 0 ? " with --sampler suspend." : "."));
   }
-  connection_.flush();
+  if (connection_) connection_->flush();
 }
 
 void Session::write(const record::Record& record) {
   const std::lock_guard lock(output_mutex_);
-  connection_.write(record);
+  if (connection_) connection_->write(record);
+  if (connection_ && !request_.paused) return;
+  // A program may never call the API, and meanwhile these two must not build up without end.
+  constexpr size_t kMaxUntapped = 4 << 20;
+  const bool recurs =
+      std::holds_alternative<record::Thread>(record) || std::holds_alternative<record::Progress>(record);
+  if (!recurs || tap_ != nullptr || tapped_.size() < kMaxUntapped) record::encode(record, tapped_);
+}
+
+// Returns false once the reader has gone, or has asked for the end.
+bool Session::send() {
+  std::unique_lock lock(output_mutex_);
+  const bool wanted = !connection_ || (connection_->flush() && connection_->backlog() <= kHopelessBacklog);
+  const AgentControl::Tap tap = tap_;
+  const std::string records = tap != nullptr ? std::exchange(tapped_, {}) : "";
+  lock.unlock();
+  if (!records.empty()) tap(records.data(), records.size());
+  return wanted;
 }
 
 bool Session::write_and_wait(const record::Record& record) {
   constexpr int kPatienceMilliseconds = 2000;
   const std::lock_guard lock(output_mutex_);
-  connection_.write(record);
-  return connection_.send_all(kPatienceMilliseconds);
+  connection_->write(record);
+  return connection_->send_all(kPatienceMilliseconds);
 }
 
 void Session::start() {
   try {
     sampling::activate(sampler_);
     for (const auto& earlier : threads_.enroll_existing()) {
-      if (!attached_ && earlier.cpu >= 1000 && request_.has(Event::cpu))
+      if (!attached_ && earlier.cpu >= 1000 && request_.has(Event::cpu) && !request_.paused)
         encoder_.add({.weight = earlier.cpu, .thread = earlier.thread}, encoder_.labelled("[start-up]"));
     }
     events_.activate();
@@ -148,11 +175,44 @@ void Session::stop() {
   sampler_.wake_writer();
 }
 
-void Session::finish() {
-  exiting_ = true;
+void Session::end_with_process() {
+  const auto session = exiting.exchange(true) ? nullptr : current();
+  if (!session) return;
+  session->stop();
+  std::unique_lock lock(session->code_mutex_);
+  session->progress_.wait_for(lock, 2s, [&] { return session->finished_; });
+}
+
+void Session::stop_and_wait() {
+  sampler_.paused = true;
   stop();
   std::unique_lock lock(code_mutex_);
-  progress_.wait_for(lock, 2s, [this] { return finished_; });
+  progress_.wait(lock, [this] { return finished_; });
+}
+
+void Session::catch_up() {
+  const uint64_t wanted = ++catch_ups_wanted_;
+  sampler_.wake_writer();
+  std::unique_lock lock(code_mutex_);
+  progress_.wait(lock, [&] { return catch_ups_ >= wanted || finished_; });
+}
+
+void Session::set_paused(bool paused) {
+  if (sampler_.paused == paused) return catch_up();
+  if (!paused) events_.resumed();
+  sampler_.paused = paused;
+  catch_up();
+}
+
+void Session::follow_pause() {
+  const bool paused = sampler_.paused;
+  if (paused == was_paused_) return;
+  const uint64_t cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+  if (paused) drain(Drain::pausing);
+  if (!paused) cpu_before_ += cpu - std::max(cpu_at_pause_, cpu_before_);
+  if (watch_) watch_->start_afresh();
+  cpu_at_pause_ = cpu;
+  was_paused_ = paused;
 }
 
 void Session::before_unload(uintptr_t owner, const std::function<void()>& forget_more) {
@@ -172,8 +232,8 @@ void Session::add(const sampling::RawSample& sample) {
   const sampling::Occurrence& what = sample.what;
   if (what.event == Event::wall) {
     if (what.count == 0) return wall_times_.end(what.thread, what.time);
-    return wall_times_.observe(what.thread, what.time, what.state,
-                               what.state == ThreadState::running ? 0 : encoder_.stack_of(sample));
+    if (was_paused_ && sampler_.paused) return;
+    return wall_times_.observe(what, what.state == ThreadState::running ? 0 : encoder_.stack_of(sample));
   }
   const record::Id stack = encoder_.stack_of(sample);
   if (what.event != Event::cpu) return events_.add(what, stack);
@@ -195,15 +255,19 @@ void Session::take_wall_round() {
           "The kernel does not say where this process's threads are blocked; for their stacks, use --sampler "
           "suspend.");
     }
-    wall_times_.observe(
-        change.thread, time, stack ? change.position.state : ThreadState::running,
-        stack ? encoder_.stack_of({.thread = change.thread}, stack->frames, stack->whole) : 0);
+    const sampling::Occurrence seen{.time = time,
+                                    .labels = change.labels,
+                                    .thread = change.thread,
+                                    .event = Event::wall,
+                                    .state = stack ? change.position.state : ThreadState::running};
+    wall_times_.observe(seen, stack ? encoder_.stack_of(seen, stack->frames, stack->whole) : 0);
   }
 }
 
 // Returns true when it met new code.
 bool Session::drain(Drain depth) {
-  const bool reader_slow = locked(output_mutex_, [this] { return connection_.backlog() > kSlowBacklog; });
+  const bool reader_slow =
+      locked(output_mutex_, [this] { return connection_ && connection_->backlog() > kSlowBacklog; });
   const std::lock_guard lock(code_mutex_);
   if (depth != Drain::samples) events_.begin_batch();
   sampling::Segment* taken[sampling::SegmentPool::kCount];
@@ -219,10 +283,10 @@ bool Session::drain(Drain depth) {
   if (depth == Drain::samples) {
     take_wall_round();
   } else {
-    if (depth >= Drain::thorough) wall_times_.flush(depth == Drain::last);
-    if (depth >= Drain::thorough && walker_ && request_.has(Event::lock))
-      events_.add_open_waits(*walker_, depth == Drain::last);
-    events_.end_batch(definitions_, depth == Drain::last);
+    if (depth >= Drain::thorough) wall_times_.flush(depth >= Drain::pausing);
+    if (depth >= Drain::thorough && walker_ && request_.has(Event::lock) && !was_paused_)
+      events_.add_open_waits(*walker_, depth >= Drain::pausing);
+    events_.end_batch(definitions_, depth >= Drain::pausing);
     runtime_->end_batch(*this, definitions_);
     encoder_.write_batch();
     if (const uint64_t dropped = sampler_.dropped.exchange(0))
@@ -242,12 +306,16 @@ void Session::keep_signal() {
 }
 
 void Session::write_progress(bool finished) {
-  write(record::Progress{.time = clock_.now(),
-                         .process_cpu = (read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_before_) / 1000,
-                         .agent_cpu = read_clock(CLOCK_THREAD_CPUTIME_ID) / 1000,
-                         .handler_calls = sampler_.handler_calls,
-                         .handler_nanoseconds = sampler_.handler_nanoseconds,
-                         .finished = finished});
+  write(record::Progress{
+      .time = clock_.now(),
+      .process_cpu =
+          (std::max(was_paused_ ? cpu_at_pause_ : read_clock(CLOCK_PROCESS_CPUTIME_ID), cpu_before_) -
+           cpu_before_) /
+          1000,
+      .agent_cpu = read_clock(CLOCK_THREAD_CPUTIME_ID) / 1000,
+      .handler_calls = sampler_.handler_calls,
+      .handler_nanoseconds = sampler_.handler_nanoseconds,
+      .finished = finished});
 }
 
 void Session::sample_until_told() {
@@ -263,6 +331,8 @@ void Session::sample_until_told() {
             FUTEX_BITSET_MATCH_ANY);
     const bool woken = wakes != sampler_.wake_count;
     wakes = sampler_.wake_count;
+    const uint64_t catch_ups = catch_ups_wanted_;
+    follow_pause();
     const uint64_t time = monotonic_now();
     if (time >= next_round) {
       met_code |= drain(Drain::samples);
@@ -271,7 +341,7 @@ void Session::sample_until_told() {
     // A batch that is nearly due shares the round's wake-up.
     if (!woken && time + nap / 4 < next_batch) continue;
     if (uses_signals()) keep_signal();
-    const bool thorough = time >= next_review;
+    const bool thorough = time >= next_review || catch_ups != catch_ups_;
     met_code |= drain(thorough ? Drain::thorough : Drain::batch);
     const bool met_threads = threads_.update(thorough, write_);
     nap = met_threads ? kShortestNap
@@ -281,8 +351,10 @@ void Session::sample_until_told() {
       next_review = time + kSecond;
       write_progress(false);
     }
-    const std::lock_guard lock(output_mutex_);
-    if (!connection_.flush() || connection_.backlog() > kHopelessBacklog) return;
+    if (!send()) return;
+    if (catch_ups == catch_ups_) continue;
+    locked(code_mutex_, [&] { catch_ups_ = catch_ups; });
+    progress_.notify_all();
   }
 }
 
@@ -316,7 +388,7 @@ void Session::run() {
     locked(code_mutex_, [this] { runtime_->begin(*this, definitions_); });
     if (request_.has(Event::wall) || request_.has(Event::lock)) walker_.emplace(code_);
     const auto watch = [&](uint32_t rate) {
-      return ThreadWatch(threads_, kSecond / rate, events_.pauses().under_way);
+      return ThreadWatch(threads_, kSecond / rate, events_.markers().gc_paused, sampler_.paused);
     };
     if (uses_signals()) {
       if (request_.has(Event::wall)) watch_.emplace(watch(request_.wall_rate));
@@ -337,11 +409,12 @@ void Session::wind_down(bool has_writer) {
     drain(Drain::last);
     write_progress(true);
   });
-  if (!exiting_) events_.heap().release();
-  runtime_->end(exiting_);
+  if (!exiting) events_.heap().release();
+  runtime_->end(exiting);
+  if (!exiting) guarded([this] { send(); });
   // Before the reader sees the end, so that it may attach again at once.
   locked(current_slot().mutex, [] { current_slot().session.reset(); });
-  guarded([this] { locked(output_mutex_, [this] { connection_.close(); }); });
+  if (connection_) guarded([this] { locked(output_mutex_, [this] { connection_->close(); }); });
   locked(code_mutex_, [this] { finished_ = true; });
   progress_.notify_all();
 }

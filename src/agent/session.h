@@ -10,6 +10,7 @@
 #include "agent/waits/suspend_sampler.h"
 #include "agent/waits/wall_times.h"
 #include "code/libraries.h"
+#include "recording/agent_control.h"
 #include "recording/session_request.h"
 
 namespace sonde {
@@ -17,7 +18,7 @@ namespace sonde {
 // One recording of this process, and the writer thread that carries it out. There is at most one at a time.
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  // Connects, and becomes the current session. Throws when it cannot.
+  // Connects, and becomes the current session. Throws when it cannot, or when there is one already.
   static std::shared_ptr<Session> open(const SessionRequest& request, std::shared_ptr<Runtime> runtime,
                                        bool attached);
   static std::shared_ptr<Session> current();
@@ -27,8 +28,18 @@ class Session : public std::enable_shared_from_this<Session> {
   // Starts sampling. It goes on until stop(), the end of the process, or the reader's word.
   void start();
   void stop();
-  // As the process exits: stops, and waits for the last samples to be sent.
-  void finish();
+  // As the process or its runtime ends: stops any session, and waits for its last samples to be sent.
+  static void end_with_process();
+
+  static bool process_is_ending();
+
+  // For the C API. Each returns once the writer has caught up.
+  void set_paused(bool paused);
+  void catch_up();
+  void stop_and_wait();
+  // Gets a copy of every record, from the first, of a session that has no socket or began paused.
+  void set_tap(AgentControl::Tap tap) { tap_ = tap; }
+  uint64_t id() const { return clock_.origin; }
 
   // The rest is for the runtime's callbacks, on any thread.
   // What was asked for, less what this runtime lacks.
@@ -45,7 +56,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
  private:
   // How far a drain goes: the segments alone, all that has built up, and once a second the waits too.
-  enum class Drain : uint8_t { samples, batch, thorough, last };
+  enum class Drain : uint8_t { samples, batch, thorough, pausing, last };
 
   void guarded(const std::function<void()>& work) noexcept;
   void run();
@@ -54,6 +65,8 @@ class Session : public std::enable_shared_from_this<Session> {
   bool drain(Drain depth);
   void add(const sampling::RawSample& sample);
   void take_wall_round();
+  void follow_pause();
+  bool send();
   void keep_signal();
   void stop_sampling();
   void write_progress(bool finished);
@@ -64,7 +77,7 @@ class Session : public std::enable_shared_from_this<Session> {
   const SessionRequest request_;
   const bool attached_;
   const SessionClock clock_;
-  const uint64_t cpu_before_;
+  uint64_t cpu_before_;  // the process's CPU time that does not count
   const Definitions::Write write_ = [this](const record::Record& record) { write(record); };
 
   MappedMemory segment_memory_{sampling::SegmentPool::kMemorySize};
@@ -72,10 +85,12 @@ class Session : public std::enable_shared_from_this<Session> {
   sampling::Sampler sampler_;
   ThreadTable threads_;
   std::atomic<bool> stopping_{false};
-  std::atomic<bool> exiting_{false};
+  std::atomic<uint64_t> catch_ups_wanted_{0};
 
   std::mutex output_mutex_;  // taken last
-  Connection connection_;
+  std::optional<Connection> connection_;
+  std::string tapped_;
+  std::atomic<AgentControl::Tap> tap_{nullptr};
 
   std::mutex code_mutex_;
   std::condition_variable progress_;
@@ -89,6 +104,9 @@ class Session : public std::enable_shared_from_this<Session> {
   std::optional<ThreadWatch> watch_;
   std::optional<SuspendSampler> suspend_sampler_;
   uint64_t batches_ = 0;
+  uint64_t catch_ups_ = 0;
+  bool was_paused_ = false;
+  uint64_t cpu_at_pause_ = 0;
   bool finished_ = false;
   bool positions_unknown_ = false;
 };

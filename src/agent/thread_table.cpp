@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/api/labels.h"
 #include "agent/os_threads.h"
 #include "sampling/clocks.h"
 
@@ -49,6 +50,7 @@ ThreadTable::Entry* ThreadTable::enroll(pid_t thread, uint64_t cpu_so_far) {
   sampled->os_id = thread;
   sampled->stack_top = thread == getpid() ? getauxval(AT_RANDOM) : 0;  // just above the first frame
   sampled->weigher.reset(cpu_so_far);
+  sampled->labels = labels::of_thread(thread);
   changed_.insert(thread);
   if (options_.arrivals) arrivals_.push_back({sampled, last_id_, thread, cpu_so_far});
   return &(entries_[thread] = {

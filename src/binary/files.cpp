@@ -41,6 +41,11 @@ bool write_all(int fd, Bytes bytes) {
   return true;
 }
 
+bool write_file(const std::string& path, Bytes bytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  return file && write_all(file.get(), bytes);
+}
+
 std::string own_executable() {
   char path[PATH_MAX];
   return {path, static_cast<size_t>(std::max<ssize_t>(readlink("/proc/self/exe", path, sizeof path), 0))};

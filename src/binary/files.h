@@ -16,6 +16,7 @@ std::string status_field(std::string_view status, std::string_view name);
 
 // On failure errno has the cause.
 bool write_all(int fd, Bytes bytes);
+bool write_file(const std::string& path, Bytes bytes);
 
 // The path of this process's program.
 std::string own_executable();

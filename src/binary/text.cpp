@@ -20,10 +20,14 @@ std::string printable(std::string_view text) {
   return utf8::utf32to8(characters);
 }
 
-std::string folded(std::string_view text) {
+std::string trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  std::string lower(text.substr(0, text.find_last_not_of(kSpace) + 1));
+  return std::string(text.substr(0, text.find_last_not_of(kSpace) + 1));
+}
+
+std::string folded(std::string_view text) {
+  std::string lower = trimmed(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return lower;
 }

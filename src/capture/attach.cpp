@@ -1,23 +1,19 @@
-// The protocol is documentation/design-docs/ipc-protocol.md in dotnet/diagnostics.
-
 #include "capture/attach.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <utf8.h>
 
 #include "binary/error.h"
 #include "binary/files.h"
 #include "capture/collector.h"
 #include "capture/launch.h"
+#include "recording/attach_message.h"
 
 namespace sonde {
 namespace {
 
-constexpr const char* kAgentName = "libsonde.so";
 constexpr const char* kSocketName = "socket";
-constexpr time_t kTimeoutSeconds = 10;
 
 // A short path to a file in an open folder, which no rename or symlink above the folder can redirect.
 std::string through(const Descriptor& folder, std::string_view name) {
@@ -30,8 +26,7 @@ Descriptor open_socket_folder(const Target& target) {
 
 Descriptor connect_to(const Target& target, const Descriptor& folder) {
   Descriptor channel(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const timeval timeout{kTimeoutSeconds, 0};
-  setsockopt(channel.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+  const timeval timeout{kAttachTimeoutSeconds, 0};
   setsockopt(channel.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   const SocketAddress address(through(folder, target.socket_name));
   if (connect(channel.get(), address.get(), address.size) != 0) {
@@ -112,24 +107,6 @@ class Stage {
   Descriptor folder_;
 };
 
-std::string attach_message(const std::string& agent, const std::string& client_data) {
-  constexpr Bytes kMagic("DOTNET_IPC_V1\0", 14);
-  constexpr Bytes kAttachProfiler("\x03\x01\0\0", 4);
-  constexpr Bytes kAnyClassId("\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 16);  // the agent has only one class
-  const std::u16string path = utf8::utf8to16(utf8::replace_invalid(agent)) + u'\0';
-  std::string payload;
-  append_raw(payload, static_cast<uint32_t>(kTimeoutSeconds * 1000));
-  payload += kAnyClassId;
-  append_raw(payload, static_cast<uint32_t>(path.size()));
-  for (const char16_t unit : path) append_raw(payload, unit);
-  append_raw(payload, static_cast<uint32_t>(client_data.size()));
-  payload += client_data;
-
-  std::string message(kMagic);
-  append_raw(message, static_cast<uint16_t>(kMagic.size() + 2 + kAttachProfiler.size() + payload.size()));
-  return message.append(kAttachProfiler).append(payload);
-}
-
 void explain(uint32_t result, pid_t pid) {
   constexpr uint32_t kModuleNotFound = 0x8007007E;
   constexpr uint32_t kNoInterface = 0x80004002;
@@ -169,13 +146,12 @@ Descriptor attach(const Target& target, SessionRequest request) {
   const Stage stage(target, folder);
   Descriptor listener = stage.listen();
   request.socket = stage.inside_path(kSocketName);
-  char reply[24];
-  if (!write_all(channel.get(), attach_message(stage.agent(), request.to_text())) ||
-      recv(channel.get(), reply, sizeof reply, MSG_WAITALL) != sizeof reply) {
+  const auto result = request_attach(channel.get(), stage.agent(), request.to_text());
+  if (!result) {
     throw Error("process {} did not answer on its diagnostics socket; it may be hung or exiting.",
                 target.pid);
   }
-  explain(read_at<uint32_t>(Bytes(reply, sizeof reply), 20), target.pid);
+  explain(*result, target.pid);
   return listener;
 }
 

@@ -6,6 +6,7 @@
 #include <list>
 
 #include "capture/agent_stream.h"
+#include "symbols/dwarf_lines.h"
 
 namespace sonde {
 
@@ -38,7 +39,7 @@ class Collector {
   Descriptor listener_;
   Admit admit_;
   ChunkSink sink_;
-  SymbolCache symbols_;
+  SymbolCache symbols_{.read_lines = DwarfLines::read};
   std::list<AgentStream> streams_;
   uint32_t agents_seen_ = 0;
   Clock::time_point next_store_ = Clock::now();

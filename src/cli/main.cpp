@@ -65,6 +65,10 @@ void add_filters(CLI::App& verb, Filters& filters) {
   add("--thread", filters.thread, "NAME", "Only threads with this id, or with this in their name");
   add("--from", filters.from, "TIME", "Only from this long after the start, such as 1.5s");
   add("--to", filters.to, "TIME", "Only until this long after the start");
+  verb.add_option("--label", filters.labels, "Only samples with this label")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->group("Filters");
   verb.add_option("--focus", filters.focus, "Only stacks with this in a frame's name")
       ->type_name("TEXT")
       ->allow_extra_args(false)
@@ -100,6 +104,12 @@ void add_selection(CLI::App& verb, Selection& selection) {
               {"state", Split::state},
               {"owner", Split::owner}},
              "Split by thread, process, state, a lock's owner, or the running frame's assembly or tier");
+  verb.add_option_function<std::string>(
+          "--by-label",
+          [&](const std::string& key) { selection.split = Split::label, selection.label = trimmed(key); },
+          "Split by this label's value")
+      ->type_name("KEY")
+      ->excludes("--by");
 }
 
 void add_rows(CLI::App& verb, size_t& limit, bool& json) {
@@ -137,6 +147,7 @@ void add_record(CLI::App& verb, RecordOptions& options) {
              "Count the bytes that collections move and leave in place");
   verb.add_option("--duration", options.duration, "Stop recording after this long, such as 30s")
       ->type_name("TIME");
+  verb.add_flag("--paused", options.paused, "Record only between the program's own calls to start and stop");
   add_pid(verb, options.pid, "Attach to this running process");
   verb.add_option("command", options.command, "The command to run, after --")->type_name("");
   verb.positionals_at_end();

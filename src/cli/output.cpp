@@ -1,9 +1,7 @@
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <filesystem>
 
-#include "binary/descriptor.h"
 #include "binary/error.h"
 #include "binary/files.h"
 #include "binary/text.h"
@@ -28,8 +26,7 @@ void write_output(const std::string& path, const std::vector<std::string>& input
   }
   const std::string bytes = make();
   if (path == "-") return print(bytes);
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file || !write_all(file.get(), bytes))
+  if (!write_file(path, bytes))
     throw Error("cannot write {}: {}; choose another place with -o.", path, system_cause());
 }
 

@@ -21,7 +21,8 @@ using Clock = Collector::Clock;
 
 SessionRequest request_for(const RecordOptions& options) {
   constexpr uint32_t kMaxWallRate = 1000;
-  SessionRequest request{.events = 0, .sampler = options.sampler, .gc_ranges = options.gc_ranges};
+  SessionRequest request{
+      .events = 0, .sampler = options.sampler, .gc_ranges = options.gc_ranges, .paused = options.paused};
   std::istringstream list(options.events);
   for (std::string event; std::getline(list, event, ',');) {
     const std::string name = folded(event);

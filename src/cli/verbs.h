@@ -16,6 +16,7 @@ struct RecordOptions {
   uint32_t rate = 0;  // 0 for each event's default
   SamplerKind sampler = SamplerKind::signal;
   GcRanges gc_ranges = GcRanges::none;
+  bool paused = false;
   std::string duration;
   pid_t pid = 0;
   std::vector<std::string> command;

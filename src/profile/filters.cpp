@@ -61,6 +61,27 @@ std::vector<bool> passing_stacks(const Filters& filters, const Profile& profile)
   return passing;
 }
 
+std::vector<bool> passing_labels(const Filters& filters, const Profile& profile) {
+  std::vector<bool> passing(profile.label_sets.size(), true);
+  for (const std::string& text : filters.labels) {
+    const size_t equals = text.find('=');
+    const auto matches = [&](const record::Label& label) {
+      return label.key == trimmed(text.substr(0, equals)) &&
+             (equals == std::string::npos || label.value == trimmed(text.substr(equals + 1)));
+    };
+    bool found = false;
+    for (size_t set = 0; set < passing.size(); ++set) {
+      const bool has = std::ranges::any_of(profile.label_sets[set], matches);
+      passing[set] = passing[set] && has;
+      found |= has;
+    }
+    if (!found)
+      throw Error("no sample has the label \"{}\"; `sonde report --by-label KEY` lists a key's values.",
+                  text);
+  }
+  return passing;
+}
+
 void narrow_range(const Filters& filters, Profile& profile) {
   const Profile::Time from = profile.start + (filters.from.empty() ? 0 : parse_duration(filters.from, 0));
   const Profile::Time to = filters.to.empty() ? profile.end : profile.start + parse_duration(filters.to, 0);
@@ -77,16 +98,18 @@ void narrow_range(const Filters& filters, Profile& profile) {
 void apply_filters(const Filters& filters, Profile& profile) {
   const bool by_time = !filters.from.empty() || !filters.to.empty();
   profile.filtered = by_time || !filters.process.empty() || !filters.thread.empty() ||
-                     !filters.focus.empty() || !filters.ignore.empty();
+                     !filters.focus.empty() || !filters.ignore.empty() || !filters.labels.empty();
   if (!profile.filtered) return;
   const std::vector<bool> processes = filter_threads(filters, profile);
   const std::vector<bool> stacks = passing_stacks(filters, profile);
+  const std::vector<bool> labels = passing_labels(filters, profile);
   narrow_range(filters, profile);
   const auto outside = [&](Profile::Time time) {
     return by_time && (time < profile.start || time > profile.end);
   };
   const auto unwanted = [&](const Profile::Sample& sample) {
-    return !stacks[sample.stack] || profile.threads[sample.thread].filtered_out || outside(sample.time);
+    return !stacks[sample.stack] || !labels[sample.labels] || profile.threads[sample.thread].filtered_out ||
+           outside(sample.time);
   };
   // A wait may be long, and counts for the part that is in the range.
   for (const Event event : {Event::wall, Event::lock}) {

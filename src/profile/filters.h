@@ -12,6 +12,7 @@ struct Filters {
   std::string to;
   std::vector<std::string> focus;  // a stack must have each of these in a frame's name
   std::vector<std::string> ignore;
+  std::vector<std::string> labels;  // each "key=value", or a key alone; these are matched exactly
 };
 
 // Removes what does not pass, so that all that reads the profile agrees. Throws Error for a filter that names

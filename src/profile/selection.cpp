@@ -12,8 +12,14 @@ using Index = Profile::Index;
 
 class Splitter {
  public:
-  Splitter(const Profile& profile, Split split) : profile_(profile), split_(split) {
-    for (Index thread = 1; split == Split::owner && thread < profile.threads.size(); ++thread)
+  Splitter(const Profile& profile, const Selection& selection)
+      : profile_(profile), split_(selection.split), label_(selection.label) {
+    std::map<std::string_view, Index> first_with_value{{"", 0}};
+    for (Index set = 0; split_ == Split::label && set < profile.label_sets.size(); ++set)
+      by_value_.push_back(first_with_value.try_emplace(profile.label(set, label_), set).first->second);
+    if (split_ == Split::label && first_with_value.size() == 1)
+      throw Error("no sample has the label \"{}\"; `sonde info` lists the keys.", label_);
+    for (Index thread = 1; split_ == Split::owner && thread < profile.threads.size(); ++thread)
       threads_[{profile.threads[thread].process, std::to_string(profile.threads[thread].os_id)}] = thread;
   }
 
@@ -24,6 +30,7 @@ class Splitter {
       case Split::assembly: return profile_.function_of(profile_.stacks[sample.stack].frame).module;
       case Split::tier: return static_cast<Index>(profile_.frames[profile_.stacks[sample.stack].frame].tier);
       case Split::state: return is_wait(category) ? static_cast<Index>(category) : 0;
+      case Split::label: return by_value_[sample.labels];
       case Split::owner: {
         const auto owner =
             threads_.find({profile_.threads[sample.thread].process,
@@ -41,6 +48,8 @@ class Splitter {
       case Split::assembly: return key == 0 ? "no assembly" : profile_.modules[key].name;
       case Split::tier: return std::string(tier_name(static_cast<Tier>(key)));
       case Split::state: return std::string(key == 0 ? "running" : kCategoryNames[key]);
+      case Split::label:
+        return key == 0 ? "no " + label_ : label_ + "=" + std::string(profile_.label(key, label_));
       case Split::owner: return key == 0 ? "no known owner" : "held by " + thread_title(profile_, key);
       default: return {};
     }
@@ -49,6 +58,8 @@ class Splitter {
  private:
   const Profile& profile_;
   Split split_;
+  std::string label_;
+  std::vector<Index> by_value_;  // for each label set, the first that has the same value
   std::map<std::pair<Index, std::string>, Index> threads_;  // by process and OS id
 };
 
@@ -94,7 +105,7 @@ Event chosen_event(const Profile& profile, const Selection& selection) {
 std::vector<Group> select(const Profile& profile, const Selection& selection) {
   const Event event = chosen_event(profile, selection);
 
-  const Splitter splitter(profile, selection.split);
+  const Splitter splitter(profile, selection);
   struct Totals {
     Group group;
     NumberMap<uint32_t> rows;  // by stack and category

@@ -4,12 +4,13 @@
 
 namespace sonde {
 
-enum class Split : uint8_t { none, thread, process, assembly, tier, state, owner };
+enum class Split : uint8_t { none, thread, process, assembly, tier, state, owner, label };
 
 // Which event a verb reads, and how it divides the samples.
 struct Selection {
   std::optional<Event> event;  // by default the first that was recorded
   Split split = Split::none;
+  std::string label;  // the key to split by
   bool idle = false;  // include the time in which threads waited for work
 };
 

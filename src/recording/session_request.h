@@ -24,6 +24,9 @@ constexpr uint32_t kAttachFailed = 0xA0500003;
 // Success. An agent that is already resident starts the session, then declines a second place in the runtime.
 constexpr uint32_t kAttachResumed = 0x80131375;  // CORPROF_E_PROFILER_CANCEL_ACTIVATION
 
+// The client data of an attach that only loads the agent.
+constexpr std::string_view kLoadOnly = "load";
+
 constexpr int kOldestDotnet = 8;
 
 enum class SamplerKind : uint8_t { signal, suspend };
@@ -38,9 +41,10 @@ struct SessionRequest {
   SamplerKind sampler = SamplerKind::signal;
   GcRanges gc_ranges = GcRanges::none;
   bool heap_snapshot = false;  // the session takes one, and ends
-  SONDE_FIELDS(events, events_optional, rate, wall_rate, sampler, gc_ranges, heap_snapshot)
+  bool paused = false;         // until the program calls sonde_start
+  SONDE_FIELDS(events, events_optional, rate, wall_rate, sampler, gc_ranges, heap_snapshot, paused)
 
-  std::string socket;  // a path, or "@name" in the abstract namespace
+  std::string socket;  // a path, "@name" in the abstract namespace, or empty for the C API
 
   bool has(Event event) const { return (events & bit(event)) != 0; }
   bool samples_time() const { return has(Event::cpu) || has(Event::wall); }

@@ -129,8 +129,10 @@ Taken take_sample(Sampler& sampler, SampledThread& thread, Registers registers, 
 
 void take_cpu_sample(Sampler& sampler, SampledThread& thread, const ucontext_t& context, uint64_t time,
                      uint64_t weight) {
+  if (sampler.paused.load(std::memory_order_relaxed)) return;
   const Occurrence what{.time = time,
                         .weight = weight,
+                        .labels = thread.current_labels(),
                         .thread = thread.id,
                         .state = thread.state.load(std::memory_order_relaxed)};
   if (take_sample(sampler, thread, Registers::from(context), context.uc_stack, what) == Taken::no)

@@ -28,6 +28,13 @@ struct alignas(64) SampledThread {
   std::atomic<uint64_t> waiting_since{0};
   std::atomic<uint32_t> lock_owner{0};
 
+  std::atomic<const ThreadLabels*> labels{nullptr};
+
+  Labels current_labels() const {
+    const ThreadLabels* own = labels.load(std::memory_order_relaxed);
+    return own != nullptr ? own->read() : Labels();
+  }
+
   // The rest belongs to the thread itself.
   uintptr_t owner = 0;
   StackBounds stack;
@@ -58,6 +65,9 @@ struct Sampler {
   const uint64_t period;  // nanoseconds
   const uint64_t tick;
   std::atomic<int> signal{0};
+  // Clocks still tick and weights are still paid, so that none of the pause goes to the first sample after
+  // it.
+  std::atomic<bool> paused{false};
 
   std::atomic<uint32_t> wake_count{0};  // a futex, on which the writer sleeps
   std::atomic<uint64_t> dropped{0};

@@ -8,12 +8,33 @@
 
 namespace sonde::sampling {
 
+// What the program has said that a thread is working for.
+struct Labels {
+  uint64_t trace_high = 0;
+  uint64_t trace_low = 0;
+  uint64_t span = 0;
+  uint32_t set = 0;
+
+  auto operator<=>(const Labels&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+};
+
+// Written by their thread, and read by its handler or by the writer.
+struct ThreadLabels {
+  std::atomic<uint64_t> trace_high{0};
+  std::atomic<uint64_t> trace_low{0};
+  std::atomic<uint64_t> span{0};  // 0 while the trace is being written
+  std::atomic<uint32_t> set{0};
+
+  Labels read() const { return span == 0 ? Labels{.set = set} : Labels{trace_high, trace_low, span, set}; }
+};
+
 // What happened, apart from where.
 struct Occurrence {
   uint64_t time = 0;     // CLOCK_MONOTONIC, in nanoseconds
   uint64_t weight = 0;   // nanoseconds, bytes or a count
   uint64_t subject = 0;  // the runtime's id of the type allocated or thrown, or the OS id of a lock's owner
   uint64_t site = 0;     // see SiteTally
+  Labels labels;
   uint32_t thread = 0;
   uint32_t count = 0;
   uint32_t object = 0;  // see LiveHeap

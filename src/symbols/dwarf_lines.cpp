@@ -44,7 +44,9 @@ bool move_to_child_at(Dwarf_Die& scope, uint64_t address) {
 }  // namespace
 
 DwarfLines::DwarfLines(const ElfFile& file)
-    : dwarf_(dwarf_begin_elf(file.get(), DWARF_C_READ, nullptr), dwarf_end) {
+    : elf_((elf_version(EV_CURRENT), elf_memory(const_cast<char*>(file.bytes().data()), file.bytes().size())),
+           elf_end),
+      dwarf_(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr), dwarf_end) {
   Dwarf_Die unit;
   for (Dwarf_CU* cursor = nullptr;
        dwarf_ && dwarf_get_units(dwarf_.get(), cursor, &cursor, nullptr, nullptr, &unit, nullptr) == 0;) {

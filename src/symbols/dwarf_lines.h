@@ -4,23 +4,17 @@
 
 #include <map>
 
-#include "symbols/elf_file.h"
+#include "symbols/native_symbols.h"
 
 namespace sonde {
 
-struct NativeFrame {
-  std::string name;
-  std::string file;
-  uint32_t line = 0;
-};
-
 // Source lines and inlined functions from DWARF, through libdw.
-class DwarfLines {
+class DwarfLines : public NativeLines {
  public:
+  static std::unique_ptr<NativeLines> read(const ElfFile& file) { return std::make_unique<DwarfLines>(file); }
   explicit DwarfLines(const ElfFile& file);
 
-  // Outermost first, with names as linked. Empty when there is no debug information for the address.
-  std::vector<NativeFrame> frames_at(uint64_t address);
+  std::vector<NativeFrame> frames_at(uint64_t address) override;
 
  private:
   struct Range {
@@ -33,6 +27,7 @@ class DwarfLines {
   static void add_functions(Dwarf_Die scope, int depth, Ranges& ranges);
   static Dwarf_Die* find(Ranges& ranges, uint64_t address);
 
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_;
   std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
   Ranges units_;  // .debug_aranges would do, but Clang does not write it
   std::map<Dwarf_Off, Ranges> functions_by_unit_;

@@ -1,85 +1,86 @@
 #include "symbols/elf_file.h"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
 #include "binary/elf_notes.h"
 
 namespace sonde {
-namespace {
 
-Bytes contents(Elf_Scn* section) {
-  const Elf_Data* data = elf_rawdata(section, nullptr);
-  return data != nullptr && data->d_buf != nullptr
-             ? Bytes(static_cast<const char*>(data->d_buf), data->d_size)
-             : Bytes();
+std::unique_ptr<ElfFile> ElfFile::parse(std::shared_ptr<const void> owner, Bytes bytes) try {
+  const auto header = read_at<Elf64_Ehdr>(bytes, 0);
+  if (!bytes.starts_with(ELFMAG) || header.e_ident[EI_CLASS] != ELFCLASS64) return nullptr;
+  auto file = std::make_unique<ElfFile>();
+  file->owner_ = std::move(owner);
+  file->bytes_ = bytes;
+  file->names_ = header.e_shstrndx;
+  for (ByteReader in(slice(bytes, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr))); !in.done();)
+    file->sections_.push_back(in.read<Elf64_Shdr>());
+  return file;
+} catch (const Malformed&) {
+  return nullptr;
 }
 
-}  // namespace
-
 std::unique_ptr<ElfFile> ElfFile::open(const Descriptor& file) {
-  elf_version(EV_CURRENT);
-  auto opened = std::make_unique<ElfFile>();
-  opened->elf_.reset(file ? elf_begin(file.get(), ELF_C_READ_MMAP, nullptr) : nullptr);
-  if (elf_kind(opened->get()) != ELF_K_ELF || elf_cntl(opened->get(), ELF_C_FDREAD) != 0) return nullptr;
-  return opened;
+  struct stat status {};
+  const size_t size = fstat(file.get(), &status) == 0 ? status.st_size : 0;
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.get(), 0);
+  if (data == MAP_FAILED) return nullptr;
+  return parse({data, [size](void* mapped) { munmap(mapped, size); }},
+               {static_cast<const char*>(data), size});
 }
 
 std::unique_ptr<ElfFile> ElfFile::from_bytes(std::string bytes) {
-  elf_version(EV_CURRENT);
-  auto opened = std::make_unique<ElfFile>();
-  opened->bytes_ = std::move(bytes);
-  opened->elf_.reset(elf_memory(opened->bytes_.data(), opened->bytes_.size()));
-  return elf_kind(opened->get()) == ELF_K_ELF ? std::move(opened) : nullptr;
+  const auto owner = std::make_shared<std::string>(std::move(bytes));
+  return parse(owner, *owner);
 }
 
-template <class Visit>
-void ElfFile::for_each_section(Visit visit) const {
-  size_t names = 0;
-  if (elf_getshdrstrndx(get(), &names) != 0) return;
-  for (Elf_Scn* section = elf_nextscn(get(), nullptr); section != nullptr;
-       section = elf_nextscn(get(), section)) {
-    GElf_Shdr header;
-    const char* name =
-        gelf_getshdr(section, &header) != nullptr ? elf_strptr(get(), names, header.sh_name) : nullptr;
-    if (name != nullptr) visit(section, header, std::string_view(name));
-  }
+Bytes ElfFile::contents(const Elf64_Shdr& section) const {
+  return section.sh_type == SHT_NOBITS || section.sh_offset > bytes_.size()
+             ? Bytes()
+             : bytes_.substr(section.sh_offset, section.sh_size);
+}
+
+std::string_view ElfFile::text(size_t section, size_t offset) const {
+  const Bytes strings = section < sections_.size() ? contents(sections_[section]) : Bytes();
+  const Bytes rest = strings.substr(std::min(offset, strings.size()));
+  return rest.substr(0, rest.find('\0'));
 }
 
 Bytes ElfFile::build_id() const {
   Bytes id;
-  for_each_section([&](Elf_Scn* section, const GElf_Shdr& header, std::string_view) {
-    if (header.sh_type == SHT_NOTE && id.empty()) id = find_build_id(contents(section));
-  });
+  for (const Elf64_Shdr& section : sections_) {
+    if (section.sh_type == SHT_NOTE && id.empty()) id = find_build_id(contents(section));
+  }
   return id;
 }
 
-std::optional<GElf_Shdr> ElfFile::section(std::string_view name) const {
-  std::optional<GElf_Shdr> found;
-  for_each_section([&](Elf_Scn*, const GElf_Shdr& header, std::string_view other) {
-    if (other == name) found = header;
-  });
-  return found;
+std::optional<Elf64_Shdr> ElfFile::section(std::string_view name) const {
+  for (const Elf64_Shdr& section : sections_) {
+    if (text(names_, section.sh_name) == name) return section;
+  }
+  return std::nullopt;
 }
 
 std::string ElfFile::debug_link() const {
-  Bytes link;
-  for_each_section([&](Elf_Scn* section, const GElf_Shdr&, std::string_view name) {
-    if (name == ".gnu_debuglink") link = contents(section);
-  });
+  const Bytes link = contents(section(".gnu_debuglink").value_or(Elf64_Shdr{}));
   return std::string(link.substr(0, link.find('\0')));
 }
 
 void ElfFile::append_function_symbols(std::vector<Symbol>& symbols) const {
-  for_each_section([&](Elf_Scn* section, const GElf_Shdr& header, std::string_view) {
-    if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) return;
-    for (ByteReader in(contents(section)); in.rest().size() >= sizeof(Elf64_Sym);) {
+  for (const uint32_t wanted : {SHT_SYMTAB, SHT_DYNSYM}) {
+    const auto table = std::ranges::find(sections_, wanted, &Elf64_Shdr::sh_type);
+    for (ByteReader in(table != sections_.end() ? contents(*table) : Bytes());
+         in.rest().size() >= sizeof(Elf64_Sym);) {
       const auto symbol = in.read<Elf64_Sym>();
       const int type = ELF64_ST_TYPE(symbol.st_info);
       if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF) continue;
-      if (const char* name = elf_strptr(get(), header.sh_link, symbol.st_name)) {
-        symbols.push_back(
-            {symbol.st_value, symbol.st_size, name, ELF64_ST_BIND(symbol.st_info) != STB_LOCAL});
-      }
+      symbols.push_back({symbol.st_value, symbol.st_size, text(table->sh_link, symbol.st_name),
+                         ELF64_ST_BIND(symbol.st_info) != STB_LOCAL});
     }
-  });
+  }
 }
 
 }  // namespace sonde

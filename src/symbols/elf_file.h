@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gelf.h>
+#include <elf.h>
 
 #include <memory>
 #include <optional>
@@ -12,7 +12,8 @@
 
 namespace sonde {
 
-// An ELF file's sections and symbols, through libelf.
+// A 64-bit ELF file's sections and symbols. It does without libelf, which cannot be linked into the C API's
+// library.
 class ElfFile {
  public:
   struct Symbol {
@@ -26,19 +27,24 @@ class ElfFile {
   static std::unique_ptr<ElfFile> open(const Descriptor& file);
   static std::unique_ptr<ElfFile> from_bytes(std::string bytes);
 
-  Elf* get() const { return elf_.get(); }
+  // They may be written to, privately.
+  Bytes bytes() const { return bytes_; }
   Bytes build_id() const;
-  std::optional<GElf_Shdr> section(std::string_view name) const;
+  std::optional<Elf64_Shdr> section(std::string_view name) const;
   // The file name in .gnu_debuglink.
   std::string debug_link() const;
   void append_function_symbols(std::vector<Symbol>& symbols) const;
 
  private:
-  template <class Visit>
-  void for_each_section(Visit visit) const;
+  static std::unique_ptr<ElfFile> parse(std::shared_ptr<const void> owner, Bytes bytes);
+  // Empty for what is out of bounds.
+  Bytes contents(const Elf64_Shdr& section) const;
+  std::string_view text(size_t section, size_t offset) const;
 
-  std::string bytes_;
-  std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
+  std::shared_ptr<const void> owner_;
+  Bytes bytes_;
+  std::vector<Elf64_Shdr> sections_;
+  size_t names_ = 0;
 };
 
 }  // namespace sonde

@@ -50,26 +50,28 @@ std::vector<std::string> debug_file_paths(const record::Module& module, const El
 
 }  // namespace
 
-NativeSymbols NativeSymbols::load(const record::Module& module, const FileSystem& files) {
+NativeSymbols NativeSymbols::load(const record::Module& module, const FileSystem& files,
+                                  NativeLines::Read read_lines) {
   const auto if_same_build = [&](std::unique_ptr<ElfFile> file) {
     return file && file->build_id() == module.build_id ? std::move(file) : nullptr;
   };
   auto library = if_same_build(module.path.empty() ? own_vdso() : ElfFile::open(files.open(module.path)));
   for (const std::string& path : debug_file_paths(module, library.get())) {
     if (auto debug_file = if_same_build(ElfFile::open(files.open(path))))
-      return {std::move(library), std::move(debug_file)};
+      return {std::move(library), std::move(debug_file), read_lines};
   }
-  return {std::move(library), nullptr};
+  return {std::move(library), nullptr, read_lines};
 }
 
-NativeSymbols::NativeSymbols(std::unique_ptr<ElfFile> library, std::unique_ptr<ElfFile> debug_file)
+NativeSymbols::NativeSymbols(std::unique_ptr<ElfFile> library, std::unique_ptr<ElfFile> debug_file,
+                             NativeLines::Read read_lines)
     : library_(std::move(library)), debug_file_(std::move(debug_file)) {
   for (const ElfFile* file : {debug_file_.get(), library_.get()}) {
     if (file == nullptr) continue;
     file->append_function_symbols(symbols_);
     const auto info = file->section(".debug_info");
     const bool slow = info && (info->sh_flags & SHF_COMPRESSED) != 0 && info->sh_size > kMaxCompressedDwarf;
-    if (info && !slow && !dwarf_) dwarf_.emplace(*file);
+    if (info && !slow && !dwarf_ && read_lines != nullptr) dwarf_ = read_lines(*file);
   }
   // Of several names for one address, the one that a programmer would call: `malloc`, not `__libc_malloc`.
   std::ranges::sort(symbols_, {}, [](const ElfFile::Symbol& symbol) {

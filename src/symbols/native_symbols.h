@@ -1,18 +1,35 @@
 #pragma once
 
 #include "recording/records.h"
-#include "symbols/dwarf_lines.h"
+#include "symbols/elf_file.h"
 #include "symbols/file_system.h"
 
 namespace sonde {
 
+struct NativeFrame {
+  std::string name;
+  std::string file;
+  uint32_t line = 0;
+};
+
+// Debug information. Only the command reads it, because libdw cannot be linked into the C API's library.
+class NativeLines {
+ public:
+  using Read = std::unique_ptr<NativeLines> (*)(const ElfFile& file);
+  virtual ~NativeLines() = default;
+  // Outermost first, with names as linked. Empty when there is none for the address.
+  virtual std::vector<NativeFrame> frames_at(uint64_t address) = 0;
+};
+
 // The names in one native library, with those of its separate debug file.
 class NativeSymbols {
  public:
-  // Either file may be missing.
-  NativeSymbols(std::unique_ptr<ElfFile> library, std::unique_ptr<ElfFile> debug_file);
+  // Either file may be missing, and so may `read_lines`.
+  NativeSymbols(std::unique_ptr<ElfFile> library, std::unique_ptr<ElfFile> debug_file,
+                NativeLines::Read read_lines);
   // A file that is not the build that ran is not used.
-  static NativeSymbols load(const record::Module& module, const FileSystem& files);
+  static NativeSymbols load(const record::Module& module, const FileSystem& files,
+                            NativeLines::Read read_lines);
 
   // Outermost first, demangled. Empty for code with no symbol.
   std::vector<NativeFrame> frames_at(uint64_t address);
@@ -23,7 +40,7 @@ class NativeSymbols {
   std::unique_ptr<ElfFile> library_;
   std::unique_ptr<ElfFile> debug_file_;
   std::vector<ElfFile::Symbol> symbols_;
-  std::optional<DwarfLines> dwarf_;
+  std::unique_ptr<NativeLines> dwarf_;
 };
 
 }  // namespace sonde

@@ -39,7 +39,7 @@ void Symbolizer::add_native_frames(record::Location& location) {
   const SymbolCache::Key key(module.path, module.build_id);
   auto library = cache_.libraries.find(key);
   if (library == cache_.libraries.end())
-    library = cache_.libraries.emplace(key, NativeSymbols::load(module, files_)).first;
+    library = cache_.libraries.emplace(key, NativeSymbols::load(module, files_, cache_.read_lines)).first;
 
   for (const NativeFrame& frame : library->second.frames_at(location.address)) {
     const auto [function, added] = native_functions_.try_emplace(

@@ -12,6 +12,7 @@ namespace sonde {
 // The symbol files that have been read, shared by all the processes of a recording.
 struct SymbolCache {
   using Key = std::pair<std::string, std::string>;  // path and build id
+  NativeLines::Read read_lines = nullptr;
   std::map<Key, NativeSymbols> libraries;
   std::map<Key, std::unique_ptr<PortablePdb>> pdbs;  // null for one that cannot be used
 };

@@ -219,6 +219,16 @@ std::string description(const Profile& profile) {
     if (profile.recorded(static_cast<Event>(event)))
       text += fmt::format("{:<15} {}\n", kEventNames[event], format_count(count, "sample"));
   }
+  std::set<std::string_view> keys;
+  std::vector<bool> seen(profile.label_sets.size());
+  for (const Profile::Samples& samples : profile.samples_by_event) {
+    for (const Profile::Sample& sample : samples) seen[sample.labels] = true;
+  }
+  for (size_t set = 0; set < seen.size(); ++set) {
+    for (const record::Label& label : seen[set] ? profile.label_sets[set] : profile.label_sets[0])
+      keys.insert(label.key);
+  }
+  if (!keys.empty()) text += fmt::format("labels          {}\n", fmt::join(keys, ", "));
   if (profile.imported) return text;
   uint64_t lost = 0;
   for (const auto& [cause, count] : profile.losses) lost += cause == LossCause::no_timer ? 0 : count;

@@ -62,7 +62,7 @@ double number_after(const std::string& text, const std::string& label) {
   return std::stod(number);
 }
 
-void write_file(const fs::path& path, std::string_view contents) {
+void put_file(const fs::path& path, std::string_view contents) {
   std::ofstream(path, std::ios::binary) << contents;
 }
 

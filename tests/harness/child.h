@@ -24,7 +24,7 @@ double seconds_since(Clock::time_point start);
 bool eventually(const std::function<bool()>& condition, Clock::duration patience = 30s);
 // The number that follows `label` in `text`, ignoring thousands separators. Throws if there is none.
 double number_after(const std::string& text, const std::string& label);
-void write_file(const fs::path& path, std::string_view contents);
+void put_file(const fs::path& path, std::string_view contents);
 
 struct Outcome {
   int status = 0;  // 128 + N for signal N

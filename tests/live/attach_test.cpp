@@ -69,7 +69,7 @@ TEST_P(Runtimes, AHundredAttachesLeakNothing) {
   Holdings halfway{};
   for (int round = 0; round < 100; ++round) {
     // Nothing that happens to the installed agent may reach the process.
-    if (round == 50) write_file(copy.folder / "sonde/lib/libsonde.so", "replaced");
+    if (round == 50) put_file(copy.folder / "sonde/lib/libsonde.so", "replaced");
     const Outcome outcome = target.try_record({copy.sonde}, "50ms");
     ASSERT_THAT(outcome.err, HasSubstr("Scenarios.Work.Loop(long)")) << round;
     if (round == 10) warm = Holdings::of(target.pid);
@@ -151,7 +151,7 @@ TEST(Attach, RecordingsHoldNoEnvironmentOrArguments) {
   const std::string file = read_file(recorded.path).value();
   std::string plain;
   for (size_t at = 12; at < file.size(); at += 24 + read_at<uint32_t>(file, at + 8)) {
-    write_file(*recorded.scratch / "chunk", file.substr(at + 24, read_at<uint32_t>(file, at + 8)));
+    put_file(*recorded.scratch / "chunk", file.substr(at + 24, read_at<uint32_t>(file, at + 8)));
     plain += must_run({"zstd", "-dcf", *recorded.scratch / "chunk"}).out;
   }
   EXPECT_THAT(plain, testing::AllOf(HasSubstr("Splits.Heavy"), Not(HasSubstr("hunter2")),
@@ -225,7 +225,7 @@ TEST(Refusals, AnOldRuntimeOrAnotherLibc) {
 
 TEST(Refusals, AnAgentThatCannotLoad) {
   const PublicCopy copy;
-  write_file(copy.folder / "sonde/lib/libsonde.so", "not a library");
+  put_file(copy.folder / "sonde/lib/libsonde.so", "not a library");
   Running target;
   expect_refusal(target.try_record({copy.sonde}), "cannot load the agent");
   target.expect_recordable();

@@ -1,6 +1,7 @@
 // The command's contract: its outputs, its statuses, its files and its errors.
 
 #include <csignal>
+#include <regex>
 #include <sstream>
 
 #include "binary/files.h"
@@ -24,7 +25,7 @@ TEST(Record, LeavesInputOutputAndStatusAlone) {
 
 TEST(Record, OverwritesOnlyANameThatWasGiven) {
   const Scratch folder;
-  write_file(folder / "Scenarios.sonde", "precious");
+  put_file(folder / "Scenarios.sonde", "precious");
   must_run(Words{kSonde, "record", "--"} + scenario(10, "Hazards.Echo 0"), {.folder = folder.path()});
   EXPECT_EQ(read_file(folder / "Scenarios.sonde"), "precious");
   must_run({kSonde, "info", folder / "Scenarios-2.sonde"});
@@ -77,12 +78,12 @@ TEST(Reading, BadInputGetsOneSentence) {
   expect_refusal(run({kSonde, "report", folder.path()}), "holds no .sonde files");
   expect_refusal(run({kSonde, "report", folder / "none"}), "No such file");
   for (const char* contents : {"", "hello, this is some text"}) {
-    write_file(folder / "text", contents);
+    put_file(folder / "text", contents);
     expect_refusal(run({kSonde, "info", folder / "text"}), "is not a Sonde recording");
   }
   std::string newer = read_file(kStored).value();
   newer[8] = 2;
-  write_file(folder / "newer", newer);
+  put_file(folder / "newer", newer);
   expect_refusal(run({kSonde, "report", folder / "newer"}), "open it with a newer Sonde");
   expect_refusal(run({kSonde, "report", kStored, "--callers", "Nope\x1b[31m"}),
                  "no sampled method matches \"Nope\uFFFD[31m\"");
@@ -116,12 +117,12 @@ TEST(Reading, SourceIsFoundUnderAnotherRootHoweverItWasSaved) {
     lines += "    line " + std::to_string(line) + "\n";
     windows_lines += "\tline " + std::to_string(line) + "\r\n";
   }
-  write_file(plain / "Primes.cs", lines);
-  write_file(windows / "Primes.cs", windows_lines);
+  put_file(plain / "Primes.cs", lines);
+  put_file(windows / "Primes.cs", windows_lines);
   EXPECT_THAT(source(plain.path()), ContainsRegex("% +20 +line 20\n"));
   EXPECT_EQ(source(windows.path()), source(plain.path()));
   std::ranges::replace(lines, '\n', '\r');
-  write_file(windows / "Primes.cs", lines);
+  put_file(windows / "Primes.cs", lines);
   EXPECT_EQ(source(windows.path()), source(plain.path()));
 }
 
@@ -144,13 +145,17 @@ std::set<std::string> last_words(const Words& command, const std::string& contai
   return words;
 }
 
-TEST(Binaries, TheAgentNeedsOnlyGlibcAndExportsOnlyItsEntryPoint) {
+TEST(Binaries, TheAgentNeedsOnlyGlibcAndExportsOnlyItsInterface) {
   const std::string agent = SONDE_BUILD "/lib/libsonde.so";
   EXPECT_THAT(last_words({"objdump", "-p", agent}, "NEEDED"),
               testing::AllOf(testing::Contains("libc.so.6"),
                              testing::IsSubsetOf({"libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2"})));
-  EXPECT_THAT(last_words({"nm", "-D", "--defined-only", agent}, " "),
-              testing::ElementsAre("DllGetClassObject"));
+  std::set<std::string> declared = {"DllGetClassObject"};
+  const std::string header = read_file(kSources + "/include/sonde.h").value();
+  const std::regex function(R"(SONDE_API [^(\n]* (sonde_\w+)\()");
+  for (std::sregex_iterator match(header.begin(), header.end(), function), end; match != end; ++match)
+    declared.insert((*match)[1]);
+  EXPECT_EQ(last_words({"nm", "-D", "--defined-only", agent}, " "), declared);
 }
 
 TEST(Binaries, HandlerCodeCallsOnlySignalSafeFunctions) {

@@ -122,7 +122,7 @@ TEST(Children, DotnetTestReachesTheTestHost) {
   const Outcome made = run({kSdk, "new", "xunit", "-n", "Sample", "-o", project.path()});
   if (made.status != 0)
     GTEST_SKIP() << "xunit's packages cannot be had from NuGet:\n" << made.out << made.err;
-  write_file(project / "UnitTest1.cs", R"(
+  put_file(project / "UnitTest1.cs", R"(
     public class Slow { [Xunit.Fact] public void Spins() { for (var end = DateTime.UtcNow.AddSeconds(1); DateTime.UtcNow < end;) {} } })");
   const Recorded recorded = run_recorded(Words{kSdk, "test", project.path()} + kNoServers, false);
   EXPECT_EQ(recorded.program.status, 0) << recorded.program.out;

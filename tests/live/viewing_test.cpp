@@ -68,8 +68,8 @@ std::string known_recording(const std::string& source) {
 
 TEST(Viewer, WorksOfflineInChromiumAndKeepsNamesAsText) {
   const Scratch scratch;
-  write_file(scratch / "App.cs", "void Render()\r\n{\r\n\tDraw(<b>);\r\n}\r\n");
-  write_file(scratch / "known.sonde", known_recording(scratch / "App.cs"));
+  put_file(scratch / "App.cs", "void Render()\r\n{\r\n\tDraw(<b>);\r\n}\r\n");
+  put_file(scratch / "known.sonde", known_recording(scratch / "App.cs"));
   const harness::Setup no_browser{{"DISPLAY=", "WAYLAND_DISPLAY=", "BROWSER="}, scratch.path()};
   EXPECT_EQ(must_run({kSonde, "view", "known.sonde"}, no_browser).out, scratch / "known.html\n");
   EXPECT_EQ(must_run({kSonde, "view", "known.sonde"}, no_browser).out, scratch / "known-2.html\n");
@@ -80,11 +80,11 @@ TEST(Viewer, WorksOfflineInChromiumAndKeepsNamesAsText) {
 
 TEST(Viewer, OpensTheBrowserAndEmbedsOnlySourceCode) {
   const Scratch scratch;
-  write_file(scratch / "browser", "#!/bin/sh\necho \"$1\" > opened\n");
+  put_file(scratch / "browser", "#!/bin/sh\necho \"$1\" > opened\n");
   fs::permissions(scratch / "browser", fs::perms::owner_all);
   const auto page_with = [&](const std::string& source, const Words& options) {
-    write_file(scratch / source, "a\nb\nthe secret\n");
-    write_file(scratch / "known.sonde", known_recording(scratch / source));
+    put_file(scratch / source, "a\nb\nthe secret\n");
+    put_file(scratch / "known.sonde", known_recording(scratch / source));
     must_run(Words{kSonde, "view", "known.sonde", "-o", "page.html"} + options,
              {{"BROWSER=" + scratch / "browser"}, scratch.path()});
     return must_run({"sh", "-c", R"(grep -o 'text/plain">[^<]*' page.html | cut -c13- | base64 -d | zcat)"},
@@ -148,8 +148,8 @@ TEST_P(Exports, TheirOwnReadersAgreeWithOurTotals) {
 TEST(Imports, ProfilesFromGoAndNodeAreRead) {
   const Scratch scratch;
   const harness::Setup there{{"GOCACHE=" + kTools + "/go-cache"}, scratch.path()};
-  write_file(scratch / "hot.js",
-             "function spin() { for (const end = Date.now() + 300; Date.now() < end;); }\nspin();\n");
+  put_file(scratch / "hot.js",
+           "function spin() { for (const end = Date.now() + 300; Date.now() < end;); }\nspin();\n");
   must_run({kNode, "--cpu-prof", "--cpu-prof-name=node.cpuprofile", "hot.js"}, there);
   EXPECT_NEAR(
       Stacks(must_run({kSonde, "export", "node.cpuprofile", "--format", "collapsed", "-o", "-"}, there).out,
@@ -157,7 +157,7 @@ TEST(Imports, ProfilesFromGoAndNodeAreRead) {
           .weight(";spin (hot.js:1);"),
       290'000, 40'000);
 
-  write_file(scratch / "hot.go", R"(package main
+  put_file(scratch / "hot.go", R"(package main
 import ("os"; "runtime/pprof")
 var sink int
 func spin() { for i := 0; i < 1e9; i++ { sink += i } }
@@ -193,7 +193,7 @@ TEST(Diff, TwoRunsPassAndAPlantedRegressionIsNamed) {
 
 TEST(Json, EveryViewOfAReportHasIt) {
   const Scratch scratch;
-  write_file(scratch / "known.sonde", known_recording("App.cs"));
+  put_file(scratch / "known.sonde", known_recording("App.cs"));
   const std::vector<std::pair<Words, std::string>> views = {
       {{}, R"("methods":[{"self":1000000,"total":1000000,"method":"App.Parse)"},
       {{"--tree"}, R"({"depth":1,"self":0,"total":2000000)"},

@@ -7,7 +7,20 @@ file(GLOB net8_assemblies ${net8}/shared/Microsoft.NETCore.App/8.*/System*.dll
      ${net8}/shared/Microsoft.NETCore.App/8.*/Microsoft.Win32*.dll)
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.cs)
-add_assembly(${programs}/Scenarios.dll SOURCES ${scenario_sources} REFERENCES ${net8_assemblies} OPTIONS -debug:portable)
+add_assembly(${programs}/Scenarios.dll SOURCES ${scenario_sources} REFERENCES ${net8_assemblies} ${programs}/Sonde.dll
+             OPTIONS -debug:portable)
+# The API needs these three files beside the program, and nothing else.
+set(api_files Sonde.dll libsonde.so libsonde-profile.so)
+list(TRANSFORM api_files PREPEND ${programs}/ OUTPUT_VARIABLE api_copies)
+list(TRANSFORM api_files PREPEND ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/)
+add_custom_command(OUTPUT ${api_copies} DEPENDS ${api_files} sonde_dotnet sonde_agent sonde_profile
+                   COMMAND ${CMAKE_COMMAND} -E copy ${api_files} ${programs})
+add_custom_target(api_copies DEPENDS ${api_copies})
+
+add_executable(from_c api/from_c.c)
+set_target_properties(from_c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${programs} C_STANDARD 99)
+target_compile_definitions(from_c PRIVATE _GNU_SOURCE)
+target_link_libraries(from_c PRIVATE sonde_agent)
 foreach(colour Red Blue Other)
   string(TOUPPER ${colour} symbol)
   string(REPLACE Other portable debug ${colour})
@@ -32,4 +45,4 @@ add_custom_command(TARGET sandwich POST_BUILD WORKING_DIRECTORY ${programs}
                    COMMAND ${CMAKE_OBJCOPY} --strip-all --add-gnu-debuglink=libsandwich.so.debug libsandwich.so)
 
 add_custom_target(programs DEPENDS ${programs}/Scenarios.dll ${programs}/Red.dll ${programs}/Blue.dll ${programs}/Other.dll)
-add_dependencies(programs Red Blue hazards other_profiler sandwich)
+add_dependencies(programs api_copies from_c Red Blue hazards other_profiler sandwich)

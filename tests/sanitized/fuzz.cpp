@@ -15,7 +15,7 @@
 #include "recording/chunks.h"
 #include "runtimes/coreclr/unwind_info.h"
 #include "sampling/unwinder.h"
-#include "symbols/native_symbols.h"
+#include "symbols/dwarf_lines.h"
 #include "symbols/portable_pdb.h"
 #include "terminal/event_tables.h"
 #include "terminal/report_writer.h"
@@ -68,8 +68,8 @@ void read_elf(Bytes bytes) {
   auto file = ElfFile::from_bytes(std::string(bytes));
   if (!file) return;
   file->debug_link().append(file->build_id());
-  const uint64_t text = file->section(".text").value_or(GElf_Shdr{}).sh_addr;
-  NativeSymbols symbols(std::move(file), nullptr);
+  const uint64_t text = file->section(".text").value_or(Elf64_Shdr{}).sh_addr;
+  NativeSymbols symbols(std::move(file), nullptr, DwarfLines::read);
   for (uint64_t offset = 0; offset < 1024; offset += 16) symbols.frames_at(text + offset);
 }
 

@@ -188,7 +188,7 @@ TEST(Damage, BombsAndHostileSizesAreRefusedWithinAMemoryCap) {
   append_stored_chunk(1, encoded({wide, Stacks{2, std::vector<StackNode>(kMaxListLength, {1, 1})}}), file);
 
   const harness::Scratch folder;
-  harness::write_file(folder / "bomb.sonde", file);
+  harness::put_file(folder / "bomb.sonde", file);
   const harness::Outcome outcome =
       harness::must_run({"prlimit", "--as=200000000", harness::kSonde, "report", folder / "bomb.sonde"});
   EXPECT_THAT(outcome.out, HasSubstr("damaged or cut short"));

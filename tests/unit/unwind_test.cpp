@@ -47,10 +47,12 @@ std::optional<Rule> libdw_rule(Dwarf_Frame* frame) {
 void compare_with_libdw(const std::string& path) {
   const auto file = ElfFile::open(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
   ASSERT_TRUE(file) << path;
-  const GElf_Shdr header = file->section(".eh_frame_hdr").value();
-  const GElf_Shdr text = file->section(".text").value();
+  const Elf64_Shdr header = file->section(".eh_frame_hdr").value();
+  const Elf64_Shdr text = file->section(".text").value();
   const EhFrame tables(read_file(path).value(), header.sh_addr - header.sh_offset, header.sh_addr);
-  const std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> oracle(dwarf_getcfi_elf(file->get()), dwarf_cfi_end);
+  std::string image(file->bytes());
+  const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_memory(image.data(), image.size()), elf_end);
+  const std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> oracle(dwarf_getcfi_elf(elf.get()), dwarf_cfi_end);
 
   std::mt19937_64 random(2);
   int compared = 0;

@@ -15,17 +15,23 @@ void Events::deactivate() {
 }
 
 void Events::take(SampledThread& thread, Occurrence what, bool weighty, const Allocation* allocation) {
+  if (sampler_.paused.load(std::memory_order_relaxed)) return;
   const sampling::Registers registers = sampling::Registers::here();
   what.thread = thread.id;
+  what.labels = thread.current_labels();
   what.site = mix(mix(sampling::site_here(sampler_, thread, registers), what.subject),
                   uint64_t{thread.id} << 8 | static_cast<uint8_t>(what.event));
+  what.site = mix(mix(what.site, what.labels.set), what.labels.span);
   const double odds = weighty ? 1 : tally_.admit(what);
   if (odds == 0) return;
   if (allocation != nullptr && (has(Event::heap) || has(Event::survivors))) {
-    what.object = heap_.follow(
-        allocation->address,
-        {.born = what.time, .bytes = allocation->bytes / odds, .size = allocation->size, .thread = thread.id},
-        allocation->old);
+    what.object = heap_.follow(allocation->address,
+                               {.born = what.time,
+                                .bytes = allocation->bytes / odds,
+                                .size = allocation->size,
+                                .thread = thread.id,
+                                .labels = what.labels.set},
+                               allocation->old);
   }
   const sampling::Taken taken = sampling::sample_here(sampler_, thread, registers, what);
   if (taken == sampling::Taken::no) tally_.put_back(what);
@@ -66,7 +72,7 @@ void Events::wait_began(ThreadState kind, uint32_t owner) {
 void Events::wait_ended(ThreadState kind) {
   SampledThread* thread = threads_.own();
   if (thread == nullptr || thread->state != kind || thread->waiting_since == 0) return;
-  const uint64_t since = thread->waiting_since.exchange(0);
+  const uint64_t since = std::max<uint64_t>(thread->waiting_since.exchange(0), resumed_);
   thread->state = ThreadState::running;
   if (!has(Event::lock)) return;
   const uint64_t now = monotonic_now();
@@ -97,8 +103,9 @@ void Events::add_open_waits(BlockedWalker& walker, bool last) {
     const uint64_t now = monotonic_now();
     if (since == 0 || (!last && now - since < kSecond / 2)) continue;
     const Occurrence what{.time = now,
-                          .weight = now - since,
+                          .weight = now - std::max<uint64_t>(since, resumed_),
                           .subject = thread.lock_owner,
+                          .labels = thread.current_labels(),
                           .thread = thread.id,
                           .event = Event::lock,
                           .state = thread.state};
@@ -128,7 +135,7 @@ void Events::end_batch(Definitions& definitions, bool last) {
   }
   earlier_site_stacks_ = std::exchange(site_stacks_, {});
   heap_.end_batch(definitions, last);
-  pauses_.write(clock_, definitions);
+  markers_.write(clock_, definitions);
   sampler_.dropped += failures_.exchange(0);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "agent/events/gc_pauses.h"
 #include "agent/events/live_heap.h"
+#include "agent/events/markers.h"
 #include "agent/events/site_tally.h"
 #include "agent/thread_table.h"
 #include "agent/waits/blocked_walker.h"
@@ -28,7 +28,7 @@ class Events {
         encoder_(encoder),
         clock_(clock),
         events_(events),
-        heap_(runtime, encoder, clock, events, pauses_.under_way) {}
+        heap_(runtime, encoder, clock, events, markers_.gc_paused) {}
 
   // Runs `act` if a session is taking events, and keeps that session from ending meanwhile. It takes no lock.
   template <class Act>
@@ -54,7 +54,10 @@ class Events {
   sampling::SampledThread* own_thread() { return threads_.own(); }
   Runtime& runtime() { return runtime_; }
   LiveHeap& heap() { return heap_; }
-  GcPauses& pauses() { return pauses_; }
+  Markers& markers() { return markers_; }
+
+  // A wait counts only from here.
+  void resumed() { resumed_ = monotonic_now(); }
 
   // On the writer thread. A batch begins before its segments are taken.
   void begin_batch();
@@ -85,7 +88,8 @@ class Events {
   const SessionClock clock_;
   const uint32_t events_;
   SiteTally tally_;
-  GcPauses pauses_;
+  Markers markers_{sampler_};
+  std::atomic<uint64_t> resumed_{0};
   LiveHeap heap_;
 
   // The writer's.

@@ -79,11 +79,11 @@ void LiveHeap::take_census(Definitions& definitions, bool full) {
     double age = 0;
   };
   const uint64_t time = full ? batch_full_start_ : batch_collection_;
-  std::map<std::pair<record::Id, record::Id>, Sums> sites;
+  std::map<std::array<uint32_t, 3>, Sums> sites;
   for (const Object& object : survivors_.objects) {
     if (object.born >= time) continue;
     const auto size = static_cast<double>(object.size);
-    Sums& sums = sites[{object.thread, object.stack}];
+    Sums& sums = sites[{object.thread, object.stack, object.labels}];
     sums.bytes += object.bytes;
     sums.objects += object.bytes / size;
     sums.variance += object.bytes * std::max(object.bytes - size, 0.0);
@@ -92,8 +92,9 @@ void LiveHeap::take_census(Definitions& definitions, bool full) {
   record::Census census{clock_.at(time), full};
   const auto whole = [](double value) { return static_cast<uint64_t>(std::llround(value)); };
   for (const auto& [site, sums] : sites) {
-    census.sites.push_back({site.first, site.second, whole(sums.bytes), whole(sums.objects),
-                            whole(std::sqrt(sums.variance)), whole(sums.age / sums.bytes)});
+    census.sites.push_back({site[0], site[1], whole(sums.bytes), whole(sums.objects),
+                            whole(std::sqrt(sums.variance)), whole(sums.age / sums.bytes),
+                            encoder_.labels_of({.set = site[2]})});
   }
   // A census takes about 15 bytes a site. This holds them to a few kilobytes a second.
   (full ? next_full_census_ : next_census_) =
@@ -115,6 +116,7 @@ void LiveHeap::end_batch(Definitions& definitions, bool last) {
       encoder_.add(
           {.time = survived,
            .weight = static_cast<uint64_t>(object.bytes),
+           .labels = {.set = object.labels},
            .thread = object.thread,
            .count = static_cast<uint32_t>(object.bytes / static_cast<double>(object.size) + chance()),
            .event = Event::survivors},

@@ -19,6 +19,7 @@ class LiveHeap {
     double bytes = 0;  // that it stands for
     uint64_t size = 0;
     record::Id thread = 0;
+    uint32_t labels = 0;  // the set alone, since a span would make a site of every object
     record::Id stack = 0;
     uint32_t serial = 0;
   };

@@ -27,6 +27,7 @@ void SuspendSampler::take_round() {
   std::map<pid_t, sampling::Occurrence> wanted;
   for (const ThreadWatch::Change& change : watch_.poll()) {
     sampling::Occurrence seen{.time = time,
+                              .labels = change.labels,
                               .thread = change.thread,
                               .count = change.cpu != 0 ? 1U : 0U,
                               .event = Event::wall,
@@ -37,7 +38,10 @@ void SuspendSampler::take_round() {
       unsampled_cpu_.erase(change.thread);
     } else if (change.running()) {
       // CPU time waits until the thread is seen running, or the place where it blocks would get the blame.
-      wanted[change.os_id] = {.time = time, .weight = std::exchange(unsampled, 0), .thread = change.thread};
+      wanted[change.os_id] = {.time = time,
+                              .weight = std::exchange(unsampled, 0),
+                              .labels = change.labels,
+                              .thread = change.thread};
     } else if (wall_) {
       wanted[change.os_id] = seen;
     }

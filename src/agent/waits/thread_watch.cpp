@@ -21,11 +21,12 @@ bool ThreadWatch::check(Watched& watched) {
   const bool ended = cpu == 0 || cpu < watched.thread.cpu;
   const bool pause_over = watched.state == ThreadState::gc_paused && !gc_paused_;
   if (!ended && cpu == watched.thread.cpu && watched.last_change != 0 && !pause_over) return true;
-  Change change{watched.thread.id, watched.thread.os_id, 0, 0, {}};
+  Change change{watched.thread.id, watched.thread.os_id, 0, 0, {}, {}};
   if (!ended) {
     change.cpu = cpu;
     change.cpu_used = cpu - std::exchange(watched.thread.cpu, cpu);
     change.position = os_threads::position(change.os_id);
+    change.labels = watched.thread.sampled->current_labels();
     // The kernel sees only a futex or a sleep. What the runtime has reported tells which kind of wait it is.
     ThreadState& state = change.position.state;
     if (state == ThreadState::waiting || state == ThreadState::sleeping) {
@@ -82,6 +83,20 @@ std::span<const ThreadWatch::Change> ThreadWatch::poll() {
     hot_.push_back({arrival});
     known_cpu_ += arrival.cpu;
   }
+  const bool afresh = paused_ || std::exchange(stale_, false);
+  if (afresh) {
+    hot_.insert(hot_.end(), cold_.begin(), cold_.end());
+    cold_.clear();
+    stale_ = paused_;
+    // Threads come and go during a pause too, and only now and then are the dead cleared away.
+    if (stale_ && hot_.size() < 2 * ThreadTable::kMaxThreads) return {};
+    for (Watched& watched : hot_) {
+      const uint64_t cpu =
+          std::max(read_clock(sampling::cpu_clock(watched.thread.os_id)), watched.thread.cpu);
+      known_cpu_ += cpu - std::exchange(watched.thread.cpu, cpu);
+      watched.last_change = 0;
+    }
+  }
   std::erase_if(hot_, [&](Watched& watched) {
     if (!check(watched)) return true;
     // One that has done nothing since the session began was probably cold before it.
@@ -94,6 +109,7 @@ std::span<const ThreadWatch::Change> ThreadWatch::poll() {
     return true;
   });
   if (!cold_.empty() && round_start_ - last_cold_check_ >= cold_period() / 2) check_cold();
+  if (stale_) changes_.clear();
   return changes_;
 }
 

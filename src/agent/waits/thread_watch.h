@@ -17,16 +17,21 @@ class ThreadWatch {
     uint64_t cpu;  // its clock, or 0 once it has ended
     uint64_t cpu_used;
     os_threads::Position position;
+    sampling::Labels labels;
 
     bool running() const { return cpu != 0 && position.state == ThreadState::running; }
   };
 
-  // `gc_paused` is true while the runtime has the program stopped for a collection.
-  ThreadWatch(ThreadTable& table, uint64_t period, const std::atomic<bool>& gc_paused)
-      : table_(table), period_(period), gc_paused_(gc_paused) {}
+  // `gc_paused` is true while the runtime has the program stopped for a collection. While `paused` is,
+  // nothing is reported, and after it every thread is.
+  ThreadWatch(ThreadTable& table, uint64_t period, const std::atomic<bool>& gc_paused,
+              const std::atomic<bool>& paused)
+      : table_(table), period_(period), gc_paused_(gc_paused), paused_(paused) {}
 
   // The threads that are new, have run or have ended. Valid until the next call.
   std::span<const Change> poll();
+  // The next round reports every thread.
+  void start_afresh() { stale_ = true; }
   // Call once the changes have been dealt with. Returns the time of the next round.
   uint64_t finish_round();
 
@@ -46,6 +51,8 @@ class ThreadWatch {
   ThreadTable& table_;
   const uint64_t period_;
   const std::atomic<bool>& gc_paused_;
+  const std::atomic<bool>& paused_;
+  bool stale_ = false;
   std::vector<Change> changes_;
   uint64_t round_start_ = 0;
   uint64_t round_start_cpu_ = 0;

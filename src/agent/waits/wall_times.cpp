@@ -5,23 +5,30 @@ namespace sonde {
 void WallTimes::advance(record::Id thread, Track& track, uint64_t time, bool last) {
   time = std::max(time, track.since);
   const uint64_t elapsed = time - std::exchange(track.since, time);
-  const auto add = [&](uint64_t weight, ThreadState state, record::Id stack) {
-    encoder_.add({.time = time, .weight = weight, .thread = thread, .event = Event::wall, .state = state},
+  const auto add = [&](uint64_t weight, ThreadState state, const sampling::Labels& labels, record::Id stack) {
+    encoder_.add({.time = time,
+                  .weight = weight,
+                  .labels = labels,
+                  .thread = thread,
+                  .event = Event::wall,
+                  .state = state},
                  stack);
   };
   if (track.stack == 0) track.running += elapsed;
-  if (track.stack != 0 && elapsed != 0) add(elapsed, track.state, track.stack);
+  if (track.stack != 0 && elapsed != 0) add(elapsed, track.state, track.labels, track.stack);
   if (track.running != 0 && (track.cpu_stack_fresh || last)) {
-    add(std::exchange(track.running, 0), track.cpu_state,
+    add(std::exchange(track.running, 0), track.cpu_state, track.cpu_labels,
         track.cpu_stack != 0 ? track.cpu_stack : encoder_.labelled("[running]"));
   }
 }
 
-void WallTimes::observe(record::Id thread, uint64_t time, ThreadState state, record::Id stack) {
-  Track& track = tracks_.try_emplace(thread, Track{.since = time}).first.value();
-  if (track.stack == stack && track.state == state) return;
-  advance(thread, track, time, false);
-  track.state = state;
+void WallTimes::observe(const sampling::Occurrence& what, record::Id stack) {
+  Track& track = tracks_.try_emplace(what.thread, Track{.since = what.time}).first.value();
+  if (track.stack == stack && track.state == what.state && (stack == 0 || track.labels == what.labels))
+    return;
+  advance(what.thread, track, what.time, false);
+  track.state = what.state;
+  track.labels = what.labels;
   track.stack = stack;
   if (stack != 0) track.cpu_stack_fresh = false;
 }
@@ -31,6 +38,7 @@ void WallTimes::add_cpu_sample(const sampling::Occurrence& what, record::Id stac
   if (found == tracks_.end()) return;
   Track& track = found.value();
   track.cpu_stack = stack;
+  track.cpu_labels = what.labels;
   track.cpu_state = what.state == ThreadState::lock_wait || what.state == ThreadState::waiting
                         ? ThreadState::running
                         : what.state;
@@ -50,6 +58,7 @@ void WallTimes::flush(bool last) {
   const uint64_t time = monotonic_now();
   for (auto track = tracks_.begin(); track != tracks_.end(); ++track)
     advance(track.key(), track.value(), time, last);
+  if (last) tracks_.clear();
 }
 
 }  // namespace sonde

@@ -30,7 +30,7 @@ void Collections::suspending(Events& events, uint32_t reason) {
   compacted_ = false;
   switches_at_finish_.reset();
   if (thread != nullptr) thread->state = ThreadState::gc;
-  events.pauses().under_way = true;
+  events.markers().gc_paused = true;
 }
 
 void Collections::started(int generation, bool induced) {
@@ -86,9 +86,9 @@ void Collections::resuming(Events& events) {
   }
   if (ranges_ == GcRanges::compacting && !compacted_) pause.bytes_moved = pause.bytes_in_place = std::nullopt;
   if (suspender_ != nullptr) suspender_->state = ThreadState::running;
-  events.pauses().under_way = false;
+  events.markers().gc_paused = false;
   pause.end = monotonic_now();
-  events.pauses().add(pause);
+  events.markers().add(pause);
 }
 
 }  // namespace sonde::clr

@@ -13,8 +13,6 @@
 namespace sonde::clr {
 namespace {
 
-constexpr const char* kRuntimeLibrary = "libcoreclr.so";
-
 std::string find_single_file_host() {
   const auto is_runtime = [](dl_phdr_info* info, size_t, void*) {
     return std::string_view(info->dlpi_name).ends_with(kRuntimeLibrary) ? 1 : 0;

@@ -8,6 +8,8 @@
 
 namespace sonde::clr {
 
+constexpr const char* kRuntimeLibrary = "libcoreclr.so";
+
 // CoreCLR for the length of one session.
 class CoreClr : public Runtime {
  public:

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "agent/session.h"
+#include "agent/api/opener.h"
 #include "runtimes/coreclr/core_clr.h"
 
 namespace sonde::clr {
@@ -36,39 +36,53 @@ Result with_events(Act act) noexcept {
   return kOk;
 }
 
-Result open_session(void* unknown, const std::string& text, bool attached) noexcept try {
-  const auto request = SessionRequest::parse(text);
-  if (!request) return kAttachOtherVersion;
-  if (Session::current()) return kAttachBusy;
-  const Info info = resident ? resident : Info(Object(unknown).query(kProfilerInfo13));
-  if (!info || info.version().major < kOldestDotnet) return kNoInterface;
-  const auto runtime = std::make_shared<CoreClr>(info, *request);
-  const auto session = Session::open(*request, runtime, attached);
-  const bool was_resident = static_cast<bool>(std::exchange(resident, info));
+std::shared_ptr<Session> open_session(const SessionRequest& request, bool attached) {
+  const auto runtime = std::make_shared<CoreClr>(resident, request);
+  auto session = Session::open(request, runtime, attached);
   runtime->listen(session->request());
-  // A first attach may not call the runtime from other threads until ProfilerAttachComplete.
-  if (!attached || was_resident) session->start();
-  return was_resident ? kAttachResumed : kOk;
-} catch (const std::exception&) {
-  return kAttachFailed;
+  return session;
+}
+
+// A first attach may not call the runtime from other threads until ProfilerAttachComplete.
+std::shared_ptr<Session> waiting_for_attach;
+
+Result join_runtime(void* unknown, const std::string& text, bool attached) noexcept {
+  const bool was_resident = static_cast<bool>(resident);
+  try {
+    const auto request = SessionRequest::parse(text);
+    if (!request && text != kLoadOnly) return kAttachOtherVersion;
+    if (request && Session::current()) return kAttachBusy;
+    const Info info = was_resident ? resident : Info(Object(unknown).query(kProfilerInfo13));
+    if (!info || info.version().major < kOldestDotnet) return kNoInterface;
+    resident = info;
+    if (const auto session = request ? open_session(*request, attached) : nullptr)
+      attached && !was_resident ? void(waiting_for_attach = session) : session->start();
+    api::set_opener([](const SessionRequest& own) { return open_session(own, true); });
+    return was_resident ? kAttachResumed : kOk;
+  } catch (const std::exception&) {
+    if (!was_resident) resident = Info();
+    return kAttachFailed;
+  }
 }
 
 Result initialize(void* /*self*/, void* unknown) {
   const char* text = getenv(kSessionVariable);
   // Cancelling keeps the runtime quiet in a program that has outlived its `sonde`.
-  return text != nullptr && open_session(unknown, text, false) == kOk ? kOk : kAttachResumed;
+  return text != nullptr && join_runtime(unknown, text, false) == kOk ? kOk : kAttachResumed;
 }
 
 Result initialize_for_attach(void* /*self*/, void* unknown, const char* data, uint32_t size) {
-  return open_session(unknown, std::string(data, size), true);
+  return join_runtime(unknown, std::string(data, size), true);
 }
 
 Result attach_complete(void* /*self*/) {
-  return in_session([](Session& session) { session.start(); });
+  if (const auto session = std::exchange(waiting_for_attach, nullptr)) session->start();
+  return kOk;
 }
 
 Result shutdown(void* /*self*/) {
-  return in_session([](Session& session) { session.finish(); });
+  Session::end_with_process();
+  return kOk;
 }
 
 Result module_load_finished(void* /*self*/, ModuleId module, Result status) {

@@ -7,6 +7,7 @@
 
 #include "agent/session_clock.h"
 #include "code/definitions.h"
+#include "sampling/sampler.h"
 
 namespace sonde {
 
@@ -21,21 +22,28 @@ struct GcPause {
   std::optional<uint64_t> bytes_in_place;
 };
 
-// Holds pauses for the writer, so that the program is not kept stopped while they are encoded.
-class GcPauses {
+// Holds pauses and the program's own markers for the writer, so that nobody waits while they are encoded.
+class Markers {
  public:
-  // Set by the runtime for as long as the program is stopped.
-  std::atomic<bool> under_way{false};
+  explicit Markers(sampling::Sampler& sampler) : sampler_(sampler) {}
 
-  void add(const GcPause& pause) {
-    const std::lock_guard lock(mutex_);
-    pauses_.push_back(pause);
-  }
+  // Set by the runtime for as long as the program is stopped.
+  std::atomic<bool> gc_paused{false};
+
+  void add(const GcPause& pause) { add(pauses_, pause); }
+  // With its start and its length in nanoseconds.
+  void add(record::Marker marker) { add(marks_, std::move(marker)); }
 
   void write(SessionClock clock, Definitions& definitions) {
     std::unique_lock lock(mutex_);
     const std::vector<GcPause> pauses = std::exchange(pauses_, {});
+    std::vector<record::Marker> marks = std::exchange(marks_, {});
     lock.unlock();
+    for (record::Marker& mark : marks) {
+      mark.duration = clock.at(mark.start + mark.duration) - clock.at(mark.start);
+      mark.start = clock.at(mark.start);
+      definitions.write(mark);
+    }
     for (const GcPause& pause : pauses) {
       record::Marker marker{record::kGcPauseMarker,
                             pause.thread,
@@ -50,8 +58,18 @@ class GcPauses {
   }
 
  private:
+  template <class Item>
+  void add(std::vector<Item>& items, Item item) {
+    constexpr size_t kMaxWaiting = 10'000;
+    if (sampler_.paused) return;
+    const std::lock_guard lock(mutex_);
+    items.size() < kMaxWaiting ? items.push_back(std::move(item)) : void(++sampler_.dropped);
+  }
+
+  sampling::Sampler& sampler_;
   std::mutex mutex_;
   std::vector<GcPause> pauses_;
+  std::vector<record::Marker> marks_;
 };
 
 }  // namespace sonde

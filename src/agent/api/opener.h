@@ -1,0 +1,18 @@
+#pragma once
+
+#include "agent/session.h"
+
+namespace sonde::api {
+
+// How the runtime that the agent has joined opens a session for the process itself. It is called on a thread
+// of the agent's, and may throw.
+using Opener = std::shared_ptr<Session> (*)(const SessionRequest& request);
+void set_opener(Opener opener);
+
+// Opens and starts one, first joining the runtime if need be. Throws Failure.
+std::shared_ptr<Session> start_own_session(const SessionRequest& request);
+
+// The path of libsonde.so, as it was loaded.
+std::string own_library();
+
+}  // namespace sonde::api
