@@ -69,6 +69,11 @@ set(self_contained -static-libstdc++ -static-libgcc -Wl,--version-script=${agent
     -Wl,--exclude-libs,ALL,--build-id,-Bsymbolic,-z,defs,-z,now,-z,nodelete)
 target_link_options(sonde_agent PRIVATE ${self_contained})
 
+# The name that Mono looks for, in a folder that `sonde record` can put on the library path.
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde)
+file(CREATE_LINK ../libsonde.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde/libmono-profiler-sonde.so SYMBOLIC)
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde DESTINATION lib)
+
 sources_in(tool_sources src/symbols src/heap src/profile src/formats src/terminal src/capture)
 add_library(sonde_tool STATIC ${tool_sources} ${stored_recording_source})
 include(cmake/viewer.cmake)

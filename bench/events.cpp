@@ -35,7 +35,7 @@ void idle_threads() {
              10 * (cpu() - before));
 }
 
-// The program reports the runtime's own total of pauses as its progress.
+// The program's progress is the longest that one of its short naps has taken.
 void snapshot(int objects) {
   const Scratch scratch;
   std::map<std::string, std::array<Series, 3>> figures;

@@ -48,7 +48,8 @@ typedef enum sonde_event {
   SONDE_EVENT_HEAP = 1 << 3,
   SONDE_EVENT_SURVIVORS = 1 << 4,
   SONDE_EVENT_LOCK = 1 << 5,
-  SONDE_EVENT_EXCEPTION = 1 << 6
+  SONDE_EVENT_EXCEPTION = 1 << 6,
+  SONDE_EVENT_COUNTERS = 1 << 16 /* the value of every counter, once a second. It has no tree. */
 } sonde_event;
 
 typedef struct sonde_options {
@@ -212,6 +213,51 @@ SONDE_API void sonde_set_span(uint64_t trace_high, uint64_t trace_low, uint64_t 
 
 /* Puts a marker on the timeline, which began `duration` ago. */
 SONDE_API sonde_status sonde_mark(const char* name, uint64_t duration);
+
+/* ---- Counters ----
+ * Those of the process, the runtime and the program, with or without a recording. An index never changes. */
+
+typedef enum sonde_counter_type {
+  SONDE_COUNTER_INT32,
+  SONDE_COUNTER_UINT32,
+  SONDE_COUNTER_WORD, /* intptr_t */
+  SONDE_COUNTER_INT64,
+  SONDE_COUNTER_UINT64,
+  SONDE_COUNTER_DOUBLE,
+  SONDE_COUNTER_STRING,       /* `size` bytes, with the NUL */
+  SONDE_COUNTER_TIME_INTERVAL /* int64_t microseconds */
+} sonde_counter_type;
+
+typedef enum sonde_variance {
+  SONDE_COUNTER_VARIABLE,
+  SONDE_COUNTER_MONOTONIC,
+  SONDE_COUNTER_CONSTANT
+} sonde_variance;
+
+typedef struct sonde_counter {
+  const char* name;
+  const char* section; /* such as "process", "Mono GC", or the name of a Meter or an EventSource */
+  const char* unit;    /* such as "bytes", "count", "us" or "100ns"; may be empty */
+  const char* tags;    /* "key=value,key=value"; may be empty */
+  uint32_t type;       /* a sonde_counter_type */
+  uint32_t variance;   /* a sonde_variance */
+  size_t size;         /* of a value */
+} sonde_counter;
+
+/* Also finds those that are new since the last call. */
+SONDE_API sonde_status sonde_count_counters(size_t* count);
+/* The counter lives as long as the process. */
+SONDE_API sonde_status sonde_get_counter(size_t index, const sonde_counter** counter);
+/* The current value, in the counter's type. .NET's own have one only while counters are being recorded, and
+ * otherwise give SONDE_ERROR_NOT_FOUND. */
+SONDE_API sonde_status sonde_sample_counter(size_t index, void* value, size_t size);
+
+/* It may be called on any thread, and must not wait or call this API. */
+typedef void (*sonde_read_counter)(void* value, void* data);
+/* Adds a counter for good. With a NULL `read`, the value is at `data`. Only the name is needed, and only a
+ * string needs a size. */
+SONDE_API sonde_status sonde_register_counter(const sonde_counter* counter, sonde_read_counter read,
+                                              void* data);
 
 #ifdef __cplusplus
 }

@@ -29,6 +29,7 @@ need_build_packages() {
 from_conda_forge() {
   local name=$1
   shift
+  command -v micromamba >/dev/null || { echo "Install micromamba, which fetches $* for the tests." >&2 && exit 1; }
   echo "Installing $* from conda-forge" >&2
   micromamba create --quiet --yes --prefix "$tools/$name" --override-channels --channel conda-forge "$@" >/dev/null
 }
@@ -73,18 +74,7 @@ need_peers() {
 }
 
 # need_node MAJOR: leaves it at build/tools/nodeMAJOR/bin/node.
-need_node() {
-  [[ -x $tools/node$1/bin/node ]] && return
-  if command -v micromamba >/dev/null; then
-    from_conda_forge "node$1" "nodejs=$1"
-  else
-    need_packages curl ca-certificates xz-utils
-    local releases=https://nodejs.org/dist/latest-v$1.x archive
-    archive=$(curl -fsSL "$releases/SHASUMS256.txt" | grep -o 'node-.*-linux-x64.tar.xz')
-    mkdir -p "$tools/node$1"
-    curl -fsSL "$releases/$archive" | tar -xJ --strip-components=1 -C "$tools/node$1"
-  fi
-}
+need_node() { [[ -x $tools/node$1/bin/node ]] || from_conda_forge "node$1" "nodejs=$1"; }
 
 with_node() { PATH=$PWD/node_modules/.bin:$tools/node24/bin:$PATH "$@"; }
 
@@ -93,11 +83,31 @@ need_node_modules() {
   [[ node_modules/.package-lock.json -nt package-lock.json ]] || with_node npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 }
 
+# Leaves Debian's Mono at build/tools/mono6.8, and conda-forge's at build/tools/mono6.12.
+need_mono() {
+  need_packages mono-runtime mono-mcs libmono-system-core4.0-cil
+  mkdir -p "$tools/mono6.8/bin" && ln -sf /usr/bin/mono /usr/bin/mcs "$tools/mono6.8/bin"
+  [[ -x $tools/mono6.12/bin/mono ]] || from_conda_forge mono6.12 mono=6.12
+}
+
+# Unpacked and not installed, because the package would start a server.
+need_promtool() {
+  [[ -x $tools/prometheus/usr/bin/promtool ]] && return
+  mkdir -p "$tools/prometheus"
+  (
+    cd "$tools/prometheus" || exit
+    apt-get download -qq -o "APT::Sandbox::User=$(id -un)" prometheus
+    dpkg-deb --extract prometheus_*.deb .
+  )
+}
+
 need_test_tools() {
   need_packages libgtest-dev libgmock-dev clang libclang-rt-dev binutils gdb zstd zlib1g-dev libdevel-nytprof-perl \
-    golang-go chromium fonts-dejavu-core
+    golang-go chromium fonts-dejavu-core python3
   need_node_modules
   need_sdk
+  need_mono
+  need_promtool
   for major in 8 9 10; do need_runtime "$major"; done
   need_peers || echo "NuGet is out of reach, so the tests that need it will say that they were skipped." >&2
 }
@@ -122,7 +132,7 @@ need_dnlib() {
 }
 
 need_bench_tools() {
-  need_packages wrk golang-go chromium
+  need_packages wrk golang-go chromium libmono-profiler
   need_node_modules
   need_sdk
   need_peers dotnet-gcdump

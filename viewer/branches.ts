@@ -30,7 +30,7 @@ export function topDown(scene: Scene, place = 0): Branch {
     totalBefore: before?.total[place] ?? 0,
     selfBefore: before?.self[place] ?? 0,
     inlined: tree.inlined[place],
-    children() {
+    children(): Branch[] {
       const callees: Branch[] = [];
       for (let callee = tree.firstCallee[place]; callee !== 0; callee = tree.sibling[callee]) {
         if (weights.total[callee] > 0) callees.push(topDown(scene, callee));
@@ -57,7 +57,7 @@ function bottomUp(scene: Scene, func: number, pairs: number[], depth: number): B
     self: total,
     selfBefore: totalBefore,
     inlined,
-    children() {
+    children(): Branch[] {
       const groups = new Map<number, number[]>();
       for (let i = 0; i < pairs.length; i += 2) {
         const next = depth === 0 ? pairs[i] : tree.caller[pairs[i + 1]];

@@ -36,7 +36,7 @@ export interface Header {
   labels: string[][];
   markers: [name: string, start: number, duration: number, labels: number][];
   censuses: { time: number; process: number; full: boolean }[];
-  counters: { name: string; unit: string; times: number[]; values: number[] }[];
+  counters: { name: string; unit: string; monotonic: boolean; times: number[]; values: number[] }[];
   nodes: number;
   categories: string[];
   files: string[];

@@ -24,13 +24,13 @@ function markerLanes(header: Header): Lane[] {
     const markers = header.markers.filter((marker) => marker[0] === name);
     return {
       label: laneLabel(name),
-      paint(pen, top, width) {
+      paint(pen, top, width): void {
         pen.fillStyle = colour(name === "GC pause" ? "pause" : "accent");
         const scale = width / header.duration;
         for (const [, start, duration] of markers)
           pen.fillRect(start * scale, top + 5, Math.max(duration * scale, 0.6), kLane - 10);
       },
-      describe(time, slack) {
+      describe(time, slack): string | undefined {
         const marker = markers.find(([, start, duration]) => time > start - slack && time < start + duration + slack);
         return marker && [`${name} ${formatWeight("microseconds", marker[2])}`, ...header.labels[marker[3]]].join(", ");
       },
@@ -38,18 +38,28 @@ function markerLanes(header: Header): Lane[] {
   });
 }
 
+type Counter = Header["counters"][number];
+
+function rateOf(counter: Counter): Counter {
+  const { times, values } = counter;
+  const rate = (i: number): number =>
+    (1e6 * Math.max(values[i] - values[i - 1], 0)) / Math.max(times[i] - times[i - 1], 1);
+  return { ...counter, unit: `${counter.unit}/s`, values: values.map((_, i) => rate(Math.max(i, 1))) };
+}
+
 function counterLanes(header: Header): Lane[] {
   return header.counters
     .filter(({ values }) => values.some((value) => value !== values[0]))
+    .map((counter) => (counter.monotonic ? rateOf(counter) : counter))
     .map(({ name, unit, times, values }) => ({
       label: laneLabel(name),
-      paint(pen, top, width) {
+      paint(pen, top, width): void {
         const [least, most] = [values.reduce((a, b) => Math.min(a, b), 0), values.reduce((a, b) => Math.max(a, b))];
         Object.assign(pen, { strokeStyle: colour("accent"), lineWidth: 1.25 }).beginPath();
         times.forEach((time, i) => {
           pen.lineTo(
             (time / header.duration) * width,
-            top + kLane - 3 - ((values[i] - least) / (most - least)) * (kLane - 6),
+            top + kLane - 3 - ((values[i] - least) / (most - least || 1)) * (kLane - 6),
           );
         });
         pen.stroke();
@@ -205,7 +215,7 @@ export class Timeline {
       label.title = `${name}\nClick to show only this thread; Ctrl+click to add it.`;
       return {
         label,
-        paint(pen, top, width) {
+        paint(pen, top, width): void {
           for (let bin = 0; bin < bins; bin++) {
             for (let [kind, bottom] = [0, top + kLane - 1]; kind < kinds; kind++) {
               const height = Math.min((lane[bin * kinds + kind] / most) * (kLane - 3), bottom - top - 2);

@@ -143,8 +143,10 @@ static unsafe class Workloads
     {
         sink = Enumerable.Range(0, count / 1000).Select(_ => Enumerable.Range(0, 1000).Aggregate((Link?)null, (next, _) => new Link(next))).ToList();
         GC.Collect();
-        TimeSpan before = GC.GetTotalPauseDuration();
-        new Thread(() => { for (; ; Thread.Sleep(20)) progress[0] = (long)(GC.GetTotalPauseDuration() - before).TotalMicroseconds; }).Start();
+        new Thread(() => { for (; ; ) progress[0] = Math.Max(progress[0], (long)(1000 * Milliseconds(Nap))); }).Start();
+        static void Nap() => Thread.Sleep(1);
+        // dotnet-gcdump sees its last events only once later ones have come.
+        new Thread(() => { for (; ; Thread.Sleep(100)) GC.Collect(0); }).Start();
     }
 
     // Young and full collections beside a heap of 2 GB.

@@ -19,6 +19,8 @@ internal static unsafe class Native
     public struct Segment { public ulong Id; public Sample* First; public nuint SampleCount; public ulong LostSamples; }
     public struct Thread { public ulong RuntimeId; public uint OsId, Domain; }
 
+    public struct Counter { public byte* Name, Section, Unit, Tags; public CounterType Type; public Variance Variance; public nuint Size; }
+
     public struct Tree
     {
         public ulong StartTime, StopTime;
@@ -61,6 +63,10 @@ internal static unsafe class Native
     [DllImport(Library)] public static extern Status sonde_get_label(uint labels, byte[] key, byte* value, nuint* size);
     [DllImport(Library)] public static extern Status sonde_make_labels(uint @base, byte[] key, byte[] value, out uint labels);
     [DllImport(Library)] public static extern Status sonde_mark(byte[] name, ulong duration);
+    [DllImport(Library)] public static extern Status sonde_count_counters(out nuint count);
+    [DllImport(Library)] public static extern Status sonde_get_counter(nuint index, out Counter* counter);
+    [DllImport(Library)] public static extern Status sonde_sample_counter(nuint index, byte* value, nuint size);
+    [DllImport(Library)] public static extern Status sonde_register_counter(in Counter counter, nint read, long* data);
     [DllImport(Library)] public static extern uint sonde_set_labels(uint labels);
     [DllImport(Library)] public static extern void sonde_set_span(ulong traceHigh, ulong traceLow, ulong span);
 

@@ -23,6 +23,8 @@ public enum Events
     Lock = 32,
     /// <summary>Exceptions thrown.</summary>
     Exception = 64,
+    /// <summary>The value of every <see cref="Counter"/>, once a second. It has no tree.</summary>
+    Counters = 1 << 16,
 }
 
 /// <summary>How to profile. Under <c>sonde record --paused</c>, the command's events and rate hold instead.</summary>

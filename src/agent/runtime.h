@@ -31,13 +31,17 @@ class Runtime : public CodeSource {
   virtual void end_batch(Session& /*session*/, Definitions& /*definitions*/) {}
   virtual void end(bool /*process_exiting*/) noexcept {}
 
+  // On the writer thread, after each round of counters. Returns true if it has asked for more of them, whose
+  // first values take a whole interval to come.
+  virtual bool find_counter_sources() { return false; }
+
   // On the writer thread. True for managed code of the runtime's own in which it raises an event.
   virtual bool raises_events(const Region& /*function*/) { return false; }
   // For the subject of an allocation or an exception.
   virtual std::string type_name(uintptr_t /*type*/) { return {}; }
 
   // Weak handles, on any thread. `watch` is called only while the runtime is reporting the allocation.
-  virtual uintptr_t watch(uintptr_t /*object*/) { return 0; }
+  virtual uintptr_t watch(uintptr_t /*object*/, bool /*old*/) { return 0; }
   virtual bool alive(uintptr_t /*handle*/) { return false; }
   virtual void unwatch(uintptr_t /*handle*/) {}
 

@@ -264,6 +264,21 @@ void Session::take_wall_round() {
   }
 }
 
+// Returns when the next is due.
+uint64_t Session::take_counter_round(uint64_t due) {
+  constexpr uint64_t kTimeToArrive = 80 * kMillisecond;
+  const uint64_t interval = request_.counter_interval * kMillisecond;
+  writer_cpu_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  if (!sampler_.paused) counter_log_.take_round(clock_.now(), write_);
+  send();
+  if (runtime_->find_counter_sources() || due == 0) due = monotonic_now() + kTimeToArrive;
+  return std::max(due + interval, monotonic_now());
+}
+
+void Session::lose(LossCause cause, uint64_t count) {
+  if (count != 0) write(record::Loss{cause, count}), dropped_ += count;
+}
+
 // Returns true when it met new code.
 bool Session::drain(Drain depth) {
   const bool reader_slow =
@@ -279,7 +294,7 @@ bool Session::drain(Drain depth) {
         [&](const sampling::RawSample& sample) { reader_slow ? void(++skipped) : add(sample); });
     sampler_.segments.hand_back(*segment);
   }
-  if (skipped != 0) write(record::Loss{LossCause::reader_slow, skipped});
+  lose(LossCause::reader_slow, skipped);
   if (depth == Drain::samples) {
     take_wall_round();
   } else {
@@ -289,8 +304,7 @@ bool Session::drain(Drain depth) {
     events_.end_batch(definitions_, depth >= Drain::pausing);
     runtime_->end_batch(*this, definitions_);
     encoder_.write_batch();
-    if (const uint64_t dropped = sampler_.dropped.exchange(0))
-      write(record::Loss{LossCause::buffers_full, dropped});
+    lose(LossCause::buffers_full, sampler_.dropped.exchange(0));
     ++batches_;
     progress_.notify_all();
   }
@@ -323,9 +337,10 @@ void Session::sample_until_told() {
   uint64_t next_batch = monotonic_now() + nap;
   uint64_t next_round = watch_ ? 0 : UINT64_MAX;
   uint64_t next_review = clock_.origin + kSecond;
+  uint64_t next_counters = request_.counter_interval != 0 ? 0 : UINT64_MAX;
   bool met_code = false;
   for (uint32_t wakes = 0; !stopping_;) {
-    const uint64_t due = std::min(next_batch, next_round);
+    const uint64_t due = std::min({next_batch, next_round, next_counters});
     const timespec deadline{static_cast<time_t>(due / kSecond), static_cast<long>(due % kSecond)};
     syscall(SYS_futex, &sampler_.wake_count, FUTEX_WAIT_BITSET_PRIVATE, wakes, &deadline, nullptr,
             FUTEX_BITSET_MATCH_ANY);
@@ -333,6 +348,7 @@ void Session::sample_until_told() {
     wakes = sampler_.wake_count;
     const uint64_t catch_ups = catch_ups_wanted_;
     follow_pause();
+    if (monotonic_now() >= next_counters) next_counters = take_counter_round(next_counters);
     const uint64_t time = monotonic_now();
     if (time >= next_round) {
       met_code |= drain(Drain::samples);
@@ -407,6 +423,7 @@ void Session::wind_down(bool has_writer) {
   guarded([&] {
     if (!has_writer) throw std::runtime_error("the process cannot start another thread");
     drain(Drain::last);
+    if (request_.counter_interval != 0 && !was_paused_) counter_log_.take_round(clock_.now(), write_);
     write_progress(true);
   });
   if (!exiting) events_.heap().release();

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "agent/connection.h"
+#include "agent/counters/counter_log.h"
 #include "agent/events/events.h"
 #include "agent/mapped_memory.h"
 #include "agent/waits/suspend_sampler.h"
@@ -41,6 +42,15 @@ class Session : public std::enable_shared_from_this<Session> {
   void set_tap(AgentControl::Tap tap) { tap_ = tap; }
   uint64_t id() const { return clock_.origin; }
 
+  struct Cost {
+    uint64_t cpu = 0;  // nanoseconds, of the handlers and the writer
+    uint64_t samples = 0;
+    uint64_t dropped = 0;
+  };
+  Cost cost() const {
+    return {writer_cpu_ + sampler_.handler_nanoseconds, sampler_.handler_calls, dropped_ + sampler_.dropped};
+  }
+
   // The rest is for the runtime's callbacks, on any thread.
   // What was asked for, less what this runtime lacks.
   const SessionRequest& request() const { return request_; }
@@ -65,6 +75,8 @@ class Session : public std::enable_shared_from_this<Session> {
   bool drain(Drain depth);
   void add(const sampling::RawSample& sample);
   void take_wall_round();
+  uint64_t take_counter_round(uint64_t due);
+  void lose(LossCause cause, uint64_t count);
   void follow_pause();
   bool send();
   void keep_signal();
@@ -86,6 +98,9 @@ class Session : public std::enable_shared_from_this<Session> {
   ThreadTable threads_;
   std::atomic<bool> stopping_{false};
   std::atomic<uint64_t> catch_ups_wanted_{0};
+  std::atomic<uint64_t> writer_cpu_{0};
+  std::atomic<uint64_t> dropped_{0};
+  CounterLog counter_log_;
 
   std::mutex output_mutex_;  // taken last
   std::optional<Connection> connection_;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "agent/api/labels.h"
+#include "agent/doorbell.h"
 #include "agent/os_threads.h"
 #include "sampling/clocks.h"
 
@@ -31,6 +32,7 @@ ThreadTable::ThreadTable(sampling::Sampler& sampler, SessionClock clock, Options
       options_(options),
       perf_clocks_(sampler),
       spare_timers_(os_threads::spare_timers()) {
+  if (const pid_t own = doorbell_thread()) excluded_.insert(own);
   std::erase_if(stacks_left_behind(), [](auto& left) {
     if (os_threads::alive(left.first)) return false;
     left.second.release();
@@ -169,6 +171,14 @@ void ThreadTable::set_domain(std::string name) {
   for (const auto& [thread, entry] : entries_) changed_.insert(thread);
 }
 
+void ThreadTable::set_domain(pid_t thread, std::string name) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = entries_.find(thread); found != entries_.end()) {
+    found->second.record.domain = std::move(name);
+    changed_.insert(thread);
+  }
+}
+
 void ThreadTable::exclude_self() {
   const std::lock_guard lock(mutex_);
   excluded_.insert(gettid());
@@ -250,7 +260,7 @@ void ThreadTable::review(const Definitions::Write& write) {
 
 void ThreadTable::write_record(Entry& entry, const Definitions::Write& write) {
   if (entry.record.name.empty()) entry.record.name = os_threads::name(entry.sampled->os_id);
-  if (entry.record.runtime_id != 0) entry.record.domain = domain_;
+  if (entry.record.runtime_id != 0 && !domain_.empty()) entry.record.domain = domain_;
   write(entry.record);
 }
 

@@ -55,6 +55,8 @@ class ThreadTable {
   void exclude_self();
   // The AppDomain of the threads that have a runtime id.
   void set_domain(std::string name);
+  // Or of one thread. Any thread may call this.
+  void set_domain(pid_t thread, std::string name);
   // Finds threads that have begun or ended and writes what changed. `thorough` is for once a second.
   // Returns true when there were new threads that the runtime had not announced.
   bool update(bool thorough, const Definitions::Write& write);

@@ -57,7 +57,7 @@ sonde_options checked(const sonde_options* given) {
   if (given->interval < 50 || given->interval > 1'000'000)
     throw Failure(SONDE_ERROR_BAD_INTERVAL, "the interval is " + std::to_string(given->interval) +
                                                 " microseconds; give one from 50 to 1,000,000.");
-  if (given->events == 0 || (given->events & ~kAllEvents) != 0)
+  if (given->events == 0 || (given->events & ~(kAllEvents | SONDE_EVENT_COUNTERS)) != 0)
     throw Failure(SONDE_ERROR_BAD_ARGUMENT, "the events are not one or more of sonde_event.");
   if (given->segments == 1 || given->segments > 1024)
     throw Failure(SONDE_ERROR_BAD_ARGUMENT, "stream through 2 to 1,024 segments, or give 0 for none.");

@@ -1,6 +1,8 @@
 #include "binary/files.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <climits>
@@ -8,6 +10,15 @@
 #include "binary/descriptor.h"
 
 namespace sonde {
+
+MappedFile::MappedFile(const Descriptor& file) {
+  struct stat status {};
+  const size_t size = fstat(file.get(), &status) == 0 ? status.st_size : 0;
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.get(), 0);
+  if (data == MAP_FAILED) return;
+  data_.reset(static_cast<char*>(data), [size](char* mapped) { munmap(mapped, size); });
+  size_ = size;
+}
 
 std::optional<std::string> read_file(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));

@@ -26,6 +26,16 @@ std::string trimmed(std::string_view text) {
   return std::string(text.substr(0, text.find_last_not_of(kSpace) + 1));
 }
 
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find(separator, start), text.size());
+    if (std::string part = trimmed(text.substr(start, end - start)); !part.empty())
+      parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
 std::string folded(std::string_view text) {
   std::string lower = trimmed(text);
   for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace sonde {
 
@@ -8,6 +9,8 @@ namespace sonde {
 std::string printable(std::string_view text);
 
 std::string trimmed(std::string_view text);
+// The parts that are not empty, trimmed.
+std::vector<std::string> split(std::string_view text, char separator);
 // ASCII lower case, without the white space around it.
 std::string folded(std::string_view text);
 

@@ -61,7 +61,7 @@ bool Collector::step(int other, Clock::time_point deadline) {
     return true;
   });
   if (watched[1].revents != 0) accept_waiting();
-  if (Clock::now() >= next_store_) store_all();
+  if (at_once_ || Clock::now() >= next_store_) store_all();
   return watched[0].revents != 0;
 }
 

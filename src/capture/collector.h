@@ -29,6 +29,9 @@ class Collector {
   // Asks the agents that are still running for their last samples, and stores everything.
   void finish();
 
+  // For a live view, which cannot wait for samples to gather.
+  void store_at_once() { at_once_ = true; }
+
   uint32_t agents_seen() const { return agents_seen_; }
   bool agents_running() const { return !streams_.empty(); }
 
@@ -42,6 +45,7 @@ class Collector {
   SymbolCache symbols_{.read_lines = DwarfLines::read};
   std::list<AgentStream> streams_;
   uint32_t agents_seen_ = 0;
+  bool at_once_ = false;
   Clock::time_point next_store_ = Clock::now();
 };
 

@@ -26,6 +26,11 @@ bool is_native_aot(const std::string& program) {
   return file && file->section("__managedcode");
 }
 
+void append_to_path(const char* name, const std::string& entry) {
+  const std::string others = variable(name);
+  setenv(name, (others.empty() ? entry : others + ":" + entry).c_str(), 1);
+}
+
 void set_agent_variables(const std::string& program, const SessionRequest& request) {
   constexpr const char* kProfilers = "CORECLR_NOTIFICATION_PROFILERS";
   const std::string agent = agent_path();
@@ -46,9 +51,11 @@ void set_agent_variables(const std::string& program, const SessionRequest& reque
   setenv("CORECLR_ENABLE_NOTIFICATION_PROFILERS", "1", 1);
   setenv("DOTNET_RichDebugInfo", "1", 0);
   setenv(kSessionVariable, request.to_text().c_str(), 1);
+  // Mono looks for its module on the library path. That folder holds nothing else.
+  add_mono_option();
+  append_to_path("LD_LIBRARY_PATH", fs::path(agent).parent_path() / "sonde");
   if (!preload) return;
-  const std::string others = variable("LD_PRELOAD");
-  setenv("LD_PRELOAD", (others.empty() ? agent : others + ":" + agent).c_str(), 1);
+  append_to_path("LD_PRELOAD", agent);
   setenv(kPreloadVariable, fs::canonical(program).c_str(), 1);
 }
 

@@ -9,6 +9,7 @@
 #include "binary/error.h"
 #include "binary/files.h"
 #include "binary/text.h"
+#include "capture/launch.h"
 #include "recording/program_name.h"
 #include "recording/session_request.h"
 
@@ -25,7 +26,8 @@ std::optional<fs::path> find_diagnostics_socket(const std::string& proc) {
     descriptors.insert(fs::read_symlink(entry, ignored));
   std::istringstream table(read_file(proc + "/net/unix").value_or(""));
   for (std::string row; std::getline(table, row);) {
-    if (row.find("dotnet-diagnostic-") == std::string::npos) continue;
+    if (row.find("dotnet-diagnostic-") == std::string::npos && row.find(kDoorbellPrefix) == std::string::npos)
+      continue;
     std::istringstream columns(row);
     std::string inode;
     for (int column = 0; column < 7; ++column) columns >> inode;
@@ -71,9 +73,15 @@ Target Target::inspect(pid_t pid) {
   const std::string version = shared_runtime_version(*maps);
   const auto socket = find_diagnostics_socket(proc);
   target.name = printable(program_name(read_file(proc + "/cmdline").value_or("")));
+  if (!socket && (maps_have("/mono-sgen") || maps_have("/libmonosgen-"))) {
+    throw Error(
+        "process {} ({}) runs Mono, which can load a profiler only as it starts; restart it with "
+        "LD_PRELOAD={}.",
+        pid, target.name, agent_path());
+  }
   if (!socket && !maps_have("/libcoreclr.so") && !maps_have("/memfd:doublemapper")) {
-    throw Error("process {} ({}) is not running CoreCLR; `sonde ps` lists those that can be profiled.", pid,
-                target.name);
+    throw Error("process {} ({}) is not running .NET or Mono; `sonde ps` lists those that can be profiled.",
+                pid, target.name);
   }
   if (!version.empty() && std::strtol(version.c_str(), nullptr, 10) < kOldestDotnet) {
     throw Error("process {} runs .NET {}, and Sonde needs {} or later; run it on a newer runtime.", pid,
@@ -95,6 +103,8 @@ Target Target::inspect(pid_t pid) {
   target.runtime = version.empty() ? ".NET" : ".NET " + version;
   target.socket_folder = socket->parent_path();
   target.socket_name = socket->filename();
+  if (target.socket_name.starts_with(kDoorbellPrefix))
+    target.runtime = printable(split(target.socket_name, '-').back());
   target.has_agent = maps_have("/libsonde.so");
   target.has_seccomp_filter = status_field(status, "Seccomp") == "2";
   return target;

@@ -6,7 +6,7 @@
 
 namespace sonde {
 
-// A running .NET process that Sonde can attach to, found out from /proc alone, without disturbing it.
+// A running process that Sonde can attach to, found out from /proc alone, without disturbing it.
 struct Target {
   pid_t pid = 0;
   uid_t user = 0;
@@ -20,6 +20,7 @@ struct Target {
   // Throws Error, saying why this process cannot be profiled.
   static Target inspect(pid_t pid);
 
+  bool is_dotnet() const { return runtime.starts_with(".NET"); }
   // `socket_folder` as we reach it.
   std::string outside_path() const;
 };

@@ -91,14 +91,16 @@ void check_process(pid_t pid, Findings& findings) {
                        target.runtime);
   });
   if (target.pid == 0) return;
-  findings.should([&] {
-    const std::string environment = '\0' + read_file(fmt::format("/proc/{}/environ", pid)).value_or("");
-    if (environment.find('\0' + std::string("DOTNET_RichDebugInfo=1") + '\0') == std::string::npos) {
-      throw Error(
-          "inlined methods will count as their callers; to see them, start it with DOTNET_RichDebugInfo=1.");
-    }
-    return "inlined methods will be shown";
-  });
+  if (target.is_dotnet())
+    findings.should([&] {
+      const std::string environment = '\0' + read_file(fmt::format("/proc/{}/environ", pid)).value_or("");
+      if (environment.find('\0' + std::string("DOTNET_RichDebugInfo=1") + '\0') == std::string::npos) {
+        throw Error(
+            "inlined methods will count as their callers; to see them, start it with "
+            "DOTNET_RichDebugInfo=1.");
+      }
+      return "inlined methods will be shown";
+    });
   findings.should([&] { return check_high_rates(target.has_seccomp_filter); });
   findings.should([&] { return check_timers(pid); });
 }

@@ -9,7 +9,8 @@
 namespace sonde::cli {
 namespace {
 
-constexpr const char* kIntroduction = R"(Sonde shows where a .NET program's CPU time, waiting and memory go.
+constexpr const char* kIntroduction =
+    R"(Sonde shows where a .NET or Mono program's CPU time, waiting and memory go.
 
 Examples:
   sonde record -- dotnet app.dll          profile a program from its start
@@ -57,14 +58,21 @@ CLI::Validator whole_number(uint64_t least, uint64_t most) {
   return {normalize, ""};
 }
 
+void add_filter(CLI::App& verb, const char* name, std::string& value, const char* type, const char* help) {
+  verb.add_option(name, value, help)->type_name(type)->group("Filters");
+}
+
+void add_range(CLI::App& verb, Filters& filters) {
+  add_filter(verb, "--process", filters.process, "NAME",
+             "Only processes with this pid, or with this in their name");
+  add_filter(verb, "--from", filters.from, "TIME", "Only from this long after the start, such as 1.5s");
+  add_filter(verb, "--to", filters.to, "TIME", "Only until this long after the start");
+}
+
 void add_filters(CLI::App& verb, Filters& filters) {
-  const auto add = [&](const char* name, std::string& value, const char* type, const char* help) {
-    verb.add_option(name, value, help)->type_name(type)->group("Filters");
-  };
-  add("--process", filters.process, "NAME", "Only processes with this pid, or with this in their name");
-  add("--thread", filters.thread, "NAME", "Only threads with this id, or with this in their name");
-  add("--from", filters.from, "TIME", "Only from this long after the start, such as 1.5s");
-  add("--to", filters.to, "TIME", "Only until this long after the start");
+  add_range(verb, filters);
+  add_filter(verb, "--thread", filters.thread, "NAME",
+             "Only threads with this id, or with this in their name");
   verb.add_option("--label", filters.labels, "Only samples with this label")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false)
@@ -131,11 +139,38 @@ CLI::Option* add_pid(CLI::App& verb, pid_t& pid, const std::string& help) {
   return verb.add_option("-p,--pid", pid, help)->transform(whole_number(1, INT32_MAX))->type_name("PID");
 }
 
+void add_counting(CLI::App& verb, Counting& counting) {
+  verb.add_option("--interval", counting.interval, "How often counters are read (default: 1s)")
+      ->type_name("TIME");
+  verb.add_option("--event-source", counting.sources, "Also read this .NET EventSource's counters")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+}
+
+void add_counters(CLI::App& verb, CountersOptions& options) {
+  verb.add_option("recording", options.input.recording, "A .sonde file, or a folder of them")->type_name("");
+  add_pid(verb, options.pid, "Read this running process instead");
+  add_choice(verb, "--format", options.format,
+             {{"table", CounterFormat::table},
+              {"jsonl", CounterFormat::json_lines},
+              {"csv", CounterFormat::csv},
+              {"prometheus", CounterFormat::prometheus}},
+             "How to write them (default: table)");
+  verb.add_option("--filter", options.names, "Only counters with this in their name or section")
+      ->type_name("TEXT")
+      ->allow_extra_args(false);
+  add_counting(verb, options.counting);
+  verb.add_option("--duration", options.duration, "Stop after this long, such as 30s")->type_name("TIME");
+  add_range(verb, options.input.filters);
+}
+
 void add_record(CLI::App& verb, RecordOptions& options) {
   add_output(verb, options.output, "The file to write (default: a new PROGRAM.sonde)");
   verb.add_option("-e,--events", options.events,
-                  "What to record: cpu (the default), wall, alloc, heap, survivors, lock, exception, or all")
+                  "What to record: cpu (the default), wall, alloc, heap, survivors, lock, exception, "
+                  "counters, or all")
       ->type_name("LIST");
+  add_counting(verb, options.counting);
   verb.add_option("--rate", options.rate, "Samples per second (default: 250 for cpu, 100 for wall)")
       ->transform(whole_number(1, 20'000))
       ->type_name("HZ");
@@ -222,6 +257,7 @@ int run(int argc, char** argv) {
   DiffOptions diff_options;
   HeapOptions heap_options;
   TopOptions top_options;
+  CountersOptions counters_options;
   Input input;
   pid_t pid = 0;
   std::function<int()> chosen = [&] { return tell(app.help()), 2; };
@@ -265,6 +301,10 @@ int run(int argc, char** argv) {
                              {"--pid 1234"}, [&] { return heap(heap_options); });
   add_pid(heap_verb, heap_options.pid, "The process")->required();
   add_output(heap_verb, heap_options.output, "The file to write (default: a new PROGRAM-heap.sonde)");
+  add_counters(verb("counters", "Show the counters of a recording or a running process",
+                    {"--pid 1234", "--pid 1234 --filter gc --format csv", "app.sonde --format prometheus"},
+                    [&] { return counters(counters_options); }),
+               counters_options);
   add_input(verb("info", "Describe a recording", {"app.sonde"}, [&] { return info(input); }), input);
   verb("ps", "List the processes that can be profiled", {""}, ps);
   add_pid(verb("doctor", "Check what works here, and say how to fix what does not", {"", "--pid 1234"},

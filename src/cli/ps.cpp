@@ -20,7 +20,7 @@ int ps() {
   }
   if (targets.empty()) {
     tell(
-        "No .NET process that you can profile is running. `sonde doctor --pid PID` says why one is "
+        "No process that you can profile is running. `sonde doctor --pid PID` says why one is "
         "missing.\n");
     return 0;
   }

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <sstream>
-
 #include "binary/error.h"
 #include "binary/text.h"
 #include "capture/attach.h"
@@ -23,8 +21,7 @@ SessionRequest request_for(const RecordOptions& options) {
   constexpr uint32_t kMaxWallRate = 1000;
   SessionRequest request{
       .events = 0, .sampler = options.sampler, .gc_ranges = options.gc_ranges, .paused = options.paused};
-  std::istringstream list(options.events);
-  for (std::string event; std::getline(list, event, ',');) {
+  for (const std::string& event : split(options.events, ',')) {
     const std::string name = folded(event);
     const auto* found = std::ranges::find(kEventNames, name);
     if (found != kEventNames.end()) {
@@ -32,28 +29,29 @@ SessionRequest request_for(const RecordOptions& options) {
     } else if (name == "all") {
       request.events = kAllEvents;
       request.events_optional = true;
-    } else if (!name.empty()) {
-      throw Error("there is no event \"{}\"; choose from {} and all.", name, fmt::join(kEventNames, ", "))
+      options.counting.add_to(request);
+    } else if (name == "counters") {
+      options.counting.add_to(request);
+    } else {
+      throw Error("there is no event \"{}\"; choose from {}, counters and all.", name,
+                  fmt::join(kEventNames, ", "))
           .with_status(2);
     }
   }
-  if (request.events == 0) request.events = bit(Event::cpu);
+  if (request.events == 0 && request.counter_interval == 0) request.events = bit(Event::cpu);
   if (options.rate != 0)
     request.rate = options.rate, request.wall_rate = std::min(options.rate, kMaxWallRate);
   return request;
 }
 
 std::string file_stem(const std::string& program) {
-  std::string stem = program.ends_with(".dll") ? program.substr(0, program.size() - 4) : program;
+  std::string stem = program.ends_with(".dll") || program.ends_with(".exe")
+                         ? program.substr(0, program.size() - 4)
+                         : program;
   // The name is shown in a command to paste, so it keeps nothing that a shell would act on.
   std::erase_if(stem,
                 [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-' && c != '_'; });
   return stem.empty() || stem[0] == '-' || stem[0] == '.' ? "profile" : stem;
-}
-
-Clock::time_point deadline_after(uint64_t microseconds) {
-  return microseconds == 0 ? Clock::time_point::max()
-                           : Clock::now() + std::chrono::microseconds(microseconds);
 }
 
 ChunkSink sink_into(OutputFile& output, std::atomic<uint64_t>& written) {
@@ -74,7 +72,8 @@ void show_result(const Profile& profile, const OutputFile& output) {
     throw Error("nothing was recorded, because {} switches profiling off; unset it.", setting);
   }
   throw Error(
-      "nothing was recorded, because \"{}\" ran no .NET 8 or later with diagnostics on; see `sonde doctor`.",
+      "nothing was recorded, because \"{}\" ran no Mono, and no .NET 8 or later with diagnostics on; see "
+      "`sonde doctor`.",
       command);
 }
 
@@ -132,9 +131,15 @@ Profile record_process(const Target& target, const SessionRequest& request, uint
 
 }  // namespace
 
+uint64_t duration_of(const std::string& text) { return text.empty() ? 0 : parse_duration(text); }
+
+Clock::time_point deadline_after(uint64_t duration) {
+  return duration == 0 ? Clock::time_point::max() : Clock::now() + std::chrono::microseconds(duration);
+}
+
 int record(const RecordOptions& options) {
   const SessionRequest request = request_for(options);
-  const uint64_t duration = options.duration.empty() ? 0 : parse_duration(options.duration);
+  const uint64_t duration = duration_of(options.duration);
   if (options.command.empty() == (options.pid == 0)) {
     throw Error(
         "give either a command or a pid: `sonde record -- dotnet app.dll`, or `sonde record --pid 1234`.")
@@ -149,6 +154,8 @@ int record(const RecordOptions& options) {
 
 int heap(const HeapOptions& options) {
   const Target target = Target::inspect(options.pid);
+  if (!target.is_dotnet())
+    throw Error("{} has no heap snapshot; see what stays alive with `sonde record -e heap`.", target.runtime);
   OutputFile output(options.output, file_stem(target.name) + "-heap");
   tell(
       fmt::format("Taking a heap snapshot of {} (pid {}). This pauses the program for a full collection, "

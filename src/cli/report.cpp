@@ -120,6 +120,14 @@ std::string gc_text(const Profile& profile, size_t limit) {
                      format_time(profile.end - profile.start), tables_text(gc_tables(profile, limit)));
 }
 
+std::string counters_line(const Profile& profile) {
+  return format_count(profile.counters.size() - 1, "counter") + ", which `sonde counters` shows\n";
+}
+
+bool has_only_counters(const Profile& profile) {
+  return profile.counters.size() > 1 && !profile.recorded(recorded_events(profile).front());
+}
+
 std::string report_text(const Profile& profile, const ReportOptions& options) {
   if (options.kind == ReportKind::gc) return gc_text(profile, options.limit);
   if (options.kind == ReportKind::leaks) return leaks_text(profile, options.limit);
@@ -127,6 +135,7 @@ std::string report_text(const Profile& profile, const ReportOptions& options) {
     const Table threads = thread_table(profile, options.limit);
     return format_count(threads.rows.size() + threads.left_out, "thread") + "\n\n" + threads.text();
   }
+  if (has_only_counters(profile) && !options.selection.event) return counters_line(profile);
   const std::vector<Group> groups = select(profile, options.selection);
   const Group all = merged(groups);
   const bool first_look =
@@ -197,6 +206,7 @@ std::string report_json(const Profile& profile, const ReportOptions& options) {
 }  // namespace
 
 std::string overview(const Profile& profile) {
+  if (has_only_counters(profile)) return subject(profile) + ": " + counters_line(profile);
   const std::vector<Event> events = recorded_events(profile);
   std::string text;
   for (const Event event : events) {
@@ -207,7 +217,7 @@ std::string overview(const Profile& profile) {
                 : fmt::format("\n{}: {}", kEventNames[static_cast<size_t>(event)], head);
     text += groups_text(profile, groups, groups.front(), {.limit = events.size() == 1 ? 10U : 5U});
   }
-  return text;
+  return profile.counters.size() > 1 ? text + "\n" + counters_line(profile) : text;
 }
 
 int report(const ReportOptions& options) {

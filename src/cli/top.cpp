@@ -1,9 +1,6 @@
 #include "binary/error.h"
-#include "capture/attach.h"
-#include "capture/collector.h"
-#include "capture/signal_queue.h"
+#include "capture/live_profile.h"
 #include "cli/verbs.h"
-#include "recording/file.h"
 #include "terminal/report_writer.h"
 #include "terminal/screen.h"
 #include "terminal/summary.h"
@@ -12,9 +9,6 @@
 
 namespace sonde::cli {
 namespace {
-
-using namespace std::chrono_literals;
-using Clock = Collector::Clock;
 
 constexpr uint64_t kWindow = 3'000'000;
 
@@ -68,35 +62,18 @@ std::string view_of(Profile& profile, size_t rows) {
 }  // namespace
 
 int top(const TopOptions& options) {
-  const auto end = options.duration.empty()
-                       ? Clock::time_point::max()
-                       : Clock::now() + std::chrono::microseconds(parse_duration(options.duration));
+  const auto end = deadline_after(duration_of(options.duration));
   const Target target = Target::inspect(options.pid);
-  const SignalQueue signals;
-  ProfileBuilder builder;
-  builder.begin_file(0);
-  Collector collector(
-      attach(target, {.events = bit(Event::cpu) | bit(Event::alloc)}),
-      [&](const ucred& peer) { return peer.pid == target.pid; },
-      [&](Bytes chunks) {
-        builder.extend_file(chunks.size());
-        record::read_stored_chunks(
-            chunks, [&](uint32_t stream, const record::Record& record) { builder.add(stream, record); });
-      });
-  bool ended = false;
+  LiveProfile live(target, {.events = bit(Event::cpu) | bit(Event::alloc)});
   {
     const Screen screen;
-    uint64_t drawn = 0;
-    collector.step(-1, Clock::now());
-    while (!(ended = !collector.agents_running()) && Clock::now() < end && !screen.asked_to_quit() &&
-           !collector.step(signals.fd(), std::min(end, Clock::now() + 100ms))) {
-      Profile& profile = builder.profile();
+    for (uint64_t drawn = 0; !screen.asked_to_quit() && live.step(end);) {
+      Profile& profile = live.profile();
       if (std::exchange(drawn, profile.file_size) != profile.file_size)
         screen.draw(view_of(profile, screen.rows()));
     }
   }
-  collector.finish();
-  if (ended) tell(fmt::format("Process {} has ended.\n", target.pid));
+  if (live.finish()) tell(fmt::format("Process {} has ended.\n", target.pid));
   return 0;
 }
 

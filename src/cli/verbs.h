@@ -4,13 +4,24 @@
 
 #include <sys/types.h>
 
+#include <chrono>
+
+#include "formats/counters.h"
 #include "formats/formats.h"
 #include "profile/filters.h"
 #include "recording/session_request.h"
 
 namespace sonde::cli {
 
+struct Counting {
+  std::string interval = "1s";
+  std::vector<std::string> sources;
+
+  void add_to(SessionRequest& request) const;
+};
+
 struct RecordOptions {
+  Counting counting;
   std::string output;
   std::string events = "cpu";
   uint32_t rate = 0;  // 0 for each event's default
@@ -81,9 +92,23 @@ struct TopOptions {
 };
 int top(const TopOptions& options);
 
+struct CountersOptions {
+  Input input;
+  pid_t pid = 0;
+  Counting counting;
+  std::string duration;
+  std::vector<std::string> names;
+  CounterFormat format = CounterFormat::table;
+};
+int counters(const CountersOptions& options);
+
 int info(const Input& input);
 int ps();
 int doctor(pid_t pid);
+
+// Microseconds, or 0 for no text, which means without end. Throws Error.
+uint64_t duration_of(const std::string& text);
+std::chrono::steady_clock::time_point deadline_after(uint64_t duration);
 
 // To a file, or for "-" to standard output. Throws Error, also if that would overwrite one of `inputs`.
 void write_output(const std::string& path, const std::vector<std::string>& inputs,

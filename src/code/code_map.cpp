@@ -30,10 +30,14 @@ CodeMap::Known* CodeMap::known(uintptr_t address) {
 }
 
 std::optional<CodeMap::Known> CodeMap::ask_sources(uintptr_t address) {
+  // A runtime may know code in a library that the library's own tables leave out.
+  std::optional<Known> bare;
   for (CodeSource* source : sources_) {
-    if (auto region = source->find(address)) return Known{std::move(*region), source, {}};
+    auto region = source->find(address);
+    if (region && !region->rows.empty()) return Known{std::move(*region), source, {}};
+    if (region && !bare) bare = Known{std::move(*region), source, {}};
   }
-  return std::nullopt;
+  return bare;
 }
 
 CodeMap::Known* CodeMap::learn(uintptr_t address) {

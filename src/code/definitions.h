@@ -27,6 +27,13 @@ class Definitions {
     return id;
   }
 
+  record::Id source_file(const std::string& path) {
+    constexpr record::Id kFirst = 1 << 20;  // beyond those that `sonde` adds to the stream
+    const auto [file, added] = source_files_.try_emplace(path, kFirst + source_files_.size());
+    if (added) write_(record::SourceFile{file->second, path});
+    return file->second;
+  }
+
   void write(const record::Record& record) { write_(record); }
   void notice(std::string text) { write_(record::Notice{std::move(text)}); }
 
@@ -40,6 +47,7 @@ class Definitions {
   std::tuple<Last<record::Module>, Last<record::Function>, Last<record::Location>, Last<record::LabelSet>>
       last_;
   std::map<std::string, record::Id> labels_;
+  std::map<std::string, record::Id> source_files_;
 };
 
 }  // namespace sonde

@@ -236,7 +236,8 @@ void add_timeline(Json& json, const Profile& profile) {
     json.field("time", offset(census.time)).field("process", census.process).field("full", census.full);
   });
   json.objects("counters", std::span(profile.counters).subspan(1), [&](const Profile::Counter& counter) {
-    json.field("name", counter.name).field("unit", counter.unit);
+    json.field("name", counter.full_name()).field("unit", counter.facts.unit);
+    json.field("monotonic", counter.facts.variance == Variance::monotonic);
     json.values("times", counter.values, [&](const auto& value) { return offset(value.first); });
     json.values("values", counter.values, [](const auto& value) { return value.second; });
   });

@@ -222,13 +222,18 @@ void ProfileBuilder::add(Stream& stream, const record::Marker& marker) {
 }
 
 void ProfileBuilder::add(Stream& stream, const record::Counter& counter) {
-  intern(stream.counters, counter.id, profile_.counters,
-         Profile::Counter{stream.process, printable(counter.name), printable(counter.unit), {}});
+  record::Counter facts = counter;
+  for (std::string* text : {&facts.name, &facts.unit, &facts.section, &facts.tags}) *text = printable(*text);
+  intern(stream.counters, counter.id, profile_.counters, Profile::Counter{stream.process, std::move(facts)});
 }
 
 void ProfileBuilder::add(Stream& stream, const record::CounterValue& value) {
-  profile_.counters[lookup(stream.counters, value.counter)].values.emplace_back(time(stream, value.time),
-                                                                                value.value);
+  Profile::Counter& counter = profile_.counters[lookup(stream.counters, value.counter)];
+  const bool is_text = counter.facts.type == CounterType::string;
+  if (is_text && (counter.texts.empty() || counter.texts.back() != value.text))
+    counter.texts.push_back(printable(value.text));
+  counter.values.emplace_back(time(stream, value.time),
+                              is_text ? static_cast<double>(counter.texts.size() - 1) : value.value);
 }
 
 void ProfileBuilder::add(Stream& /*stream*/, const record::Loss& loss) {

@@ -11,10 +11,11 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
 }
 
 bool is_framework(const std::string& assembly) {
-  return starts_with_any(
-             assembly, {"System.", "Microsoft.AspNetCore", "Microsoft.Extensions.", "Microsoft.Win32.",
-                        "Microsoft.CSharp", "Microsoft.VisualBasic", "Microsoft.Net.Http.", "FSharp.Core"}) &&
-         assembly != "System.Management.Automation";
+  return assembly == "System" ||
+         (starts_with_any(assembly, {"System.", "Microsoft.AspNetCore", "Microsoft.Extensions.",
+                                     "Microsoft.Win32.", "Microsoft.CSharp", "Microsoft.VisualBasic",
+                                     "Microsoft.Net.Http.", "FSharp.Core", "mscorlib", "Mono."}) &&
+          assembly != "System.Management.Automation");
 }
 
 // In a NativeAOT program all of it is in one file, and only the symbols tell.
@@ -31,24 +32,26 @@ std::optional<Category> by_linked_name(const std::string& name) {
 // The framework's methods that say why a thread has blocked beneath them.
 std::optional<Category> wait_in(std::string_view name) {
   if (starts_with_any(
-          name, {"System.Threading.LowLevelLifoSemaphore.Wait",
-                 "System.Threading.PortableThreadPool.GateThread.GateThreadStart",
-                 "System.Threading.PortableThreadPool.WaitThread.WaitThreadStart",
-                 "System.Threading.TimerQueue.TimerThread", "System.Net.Sockets.SocketAsyncEngine.EventLoop",
-                 "System.Diagnostics.Tracing.CounterGroup.PollForValues",
-                 "System.Diagnostics.Metrics.AggregationManager.CollectWorker",
-                 "System.IO.FileSystemWatcher.RunningInstance.",
-                 "Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Infrastructure.Heartbeat.TimerLoop",
-                 "Microsoft.AspNetCore.Builder.WebApplication.Run(",
-                 "Microsoft.Extensions.Hosting.HostingAbstractionsHostExtensions.Run(",
-                 "Microsoft.Extensions.Logging.Console.ConsoleLoggerProcessor.TryDequeue"})) {
+          name,
+          {"System.Threading.LowLevelLifoSemaphore.Wait",
+           "System.Threading.PortableThreadPool.GateThread.GateThreadStart",
+           "System.Threading.PortableThreadPool.WaitThread.WaitThreadStart",
+           "System.Threading.TimerQueue.TimerThread", "System.Threading.Timer.Scheduler.SchedulerThread",
+           "System.Net.Sockets.SocketAsyncEngine.EventLoop",
+           "System.Diagnostics.Tracing.CounterGroup.PollForValues",
+           "System.Diagnostics.Metrics.AggregationManager.CollectWorker",
+           "System.IO.FileSystemWatcher.RunningInstance.",
+           "Microsoft.AspNetCore.Server.Kestrel.Core.Internal.Infrastructure.Heartbeat.TimerLoop",
+           "Microsoft.AspNetCore.Builder.WebApplication.Run(",
+           "Microsoft.Extensions.Hosting.HostingAbstractionsHostExtensions.Run(",
+           "Microsoft.Extensions.Logging.Console.ConsoleLoggerProcessor.TryDequeue"})) {
     return Category::idle;
   }
   if (starts_with_any(
           name, {"System.Threading.Monitor.Enter", "System.Threading.Monitor.TryEnter",
-                 "System.Threading.Lock.", "System.Threading.SpinLock.", "System.Threading.ReaderWriterLock",
-                 "System.Threading.LowLevelLock.", "pthread_mutex_", "pthread_rwlock_", "___pthread_mutex_",
-                 "___pthread_rwlock_"})) {
+                 "System.Threading.Monitor.try_enter", "System.Threading.Lock.", "System.Threading.SpinLock.",
+                 "System.Threading.ReaderWriterLock", "System.Threading.LowLevelLock.", "pthread_mutex_",
+                 "pthread_rwlock_", "___pthread_mutex_", "___pthread_rwlock_"})) {
     return Category::lock;
   }
   if (name.starts_with("System.Threading.Thread.Sleep")) return Category::sleeping;
@@ -130,7 +133,8 @@ Categories::Categories(const Profile& profile) : by_stack_(profile.stacks.size()
     wait_by_stack_ = waits_by_stack(profile, by_stack_);
   for (const Profile::Thread& thread : profile.threads) {
     of_runtime_.push_back(thread.name.starts_with(".NET ") || thread.runtime_id == 0);
-    collects_.push_back(thread.name == ".NET BGC" || thread.name == ".NET Server GC");
+    collects_.push_back(thread.name == ".NET BGC" || thread.name == ".NET Server GC" ||
+                        thread.name == "SGen worker");
   }
 }
 

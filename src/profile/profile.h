@@ -87,9 +87,11 @@ struct Profile {
   };
   struct Counter {
     Index process = 0;
-    std::string name;
-    std::string unit;
+    record::Counter facts;
     std::vector<std::pair<Time, double>> values;
+    std::vector<std::string> texts;  // a string's values are indexes into these
+
+    std::string full_name() const { return facts.name + (facts.tags.empty() ? "" : " {" + facts.tags + "}"); }
   };
 
   // The first functions, each with the frame of the same index.

@@ -9,6 +9,8 @@
 namespace sonde {
 namespace {
 
+constexpr size_t kHeaderSize = 20;
+
 std::string attach_message(const std::string& agent, const std::string& client_data) {
   constexpr Bytes kMagic("DOTNET_IPC_V1\0", 14);
   constexpr Bytes kAttachProfiler("\x03\x01\0\0", 4);
@@ -27,20 +29,38 @@ std::string attach_message(const std::string& agent, const std::string& client_d
   return message.append(kAttachProfiler).append(payload);
 }
 
+bool send_all(int channel, Bytes bytes) {
+  return TEMP_FAILURE_RETRY(send(channel, bytes.data(), bytes.size(), MSG_NOSIGNAL)) == std::ssize(bytes);
+}
+
+std::optional<std::string> receive(int channel, size_t size) {
+  const timeval timeout{kAttachTimeoutSeconds, 0};
+  setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+  std::string bytes(size, '\0');
+  if (TEMP_FAILURE_RETRY(recv(channel, bytes.data(), size, MSG_WAITALL)) != std::ssize(bytes))
+    return std::nullopt;
+  return bytes;
+}
+
 }  // namespace
 
 std::optional<uint32_t> request_attach(int channel, const std::string& agent,
                                        const std::string& client_data) {
-  const timeval timeout{kAttachTimeoutSeconds, 0};
-  setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-  const std::string message = attach_message(agent, client_data);
-  char reply[24];
-  if (TEMP_FAILURE_RETRY(send(channel, message.data(), message.size(), MSG_NOSIGNAL)) !=
-          std::ssize(message) ||
-      TEMP_FAILURE_RETRY(recv(channel, reply, sizeof reply, MSG_WAITALL)) != sizeof reply) {
-    return std::nullopt;
-  }
-  return read_at<uint32_t>(Bytes(reply, sizeof reply), 20);
+  const auto reply = send_all(channel, attach_message(agent, client_data)) ? receive(channel, kHeaderSize + 4)
+                                                                           : std::nullopt;
+  return reply ? std::optional(read_at<uint32_t>(*reply, kHeaderSize)) : std::nullopt;
+}
+
+void answer_attach(int channel, const std::function<uint32_t(const std::string&)>& start) try {
+  std::string header = receive(channel, kHeaderSize).value_or("");
+  const size_t size = std::max<size_t>(read_at<uint16_t>(header, 14), kHeaderSize);
+  const std::string payload = receive(channel, size - kHeaderSize).value_or("");
+  ByteReader in(payload, 20);  // past the timeout and the class
+  in.skip(uint64_t{2} * in.u32());
+  append_raw(header, start(std::string(in.take(in.u32()))));
+  send_all(channel, header);
+} catch (const Malformed&) {
+  return;  // a probe, such as `sonde doctor`'s, sends nothing
 }
 
 }  // namespace sonde

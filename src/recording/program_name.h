@@ -6,7 +6,7 @@
 
 namespace sonde {
 
-// What to call a program, from its NUL-separated command line: the assembly that `dotnet` runs, or else the
+// What to call a program, from its NUL-separated command line: the assembly that a host runs, or else the
 // executable. Other arguments may hold secrets, and are never kept.
 inline std::string program_name(std::string_view command_line) {
   const auto next_argument = [&] {
@@ -15,8 +15,11 @@ inline std::string program_name(std::string_view command_line) {
     return base_name(argument);
   };
   std::string executable = next_argument();
-  while (executable == "dotnet" && !command_line.empty()) {
-    if (std::string argument = next_argument(); argument.ends_with(".dll")) return argument;
+  const bool is_host =
+      executable == "dotnet" || executable == "mono" || executable == "mono-sgen" || executable == "cli";
+  while (is_host && !command_line.empty()) {
+    if (std::string argument = next_argument(); argument.ends_with(".dll") || argument.ends_with(".exe"))
+      return argument;
   }
   return executable;
 }

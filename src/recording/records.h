@@ -32,6 +32,9 @@ constexpr uint32_t kMemoryEvents = bit(Event::alloc) | bit(Event::heap) | bit(Ev
 enum class ModuleKind : uint8_t { native, managed, runtime, jit };
 enum class Tier : uint8_t { none, ready_to_run, tier0, osr, tier1, interpreted };
 enum class ThreadState : uint8_t { running, gc, jit, sleeping, lock_wait, io, gc_paused, idle, waiting };
+// As in sonde.h.
+enum class CounterType : uint8_t { int32, uint32, word, int64, uint64, real, string, time_interval };
+enum class Variance : uint8_t { variable, monotonic, constant };
 enum class LossCause : uint8_t { buffers_full, reader_slow, no_timer };
 
 namespace record {
@@ -167,14 +170,20 @@ struct Counter {
   Id id = 0;
   std::string name;
   std::string unit;
-  SONDE_FIELDS(id, name, unit)
+  std::string section;
+  std::string tags;  // "key=value,key=value"
+  CounterType type = CounterType::real;
+  Variance variance = Variance::variable;
+  uint32_t size = 0;
+  SONDE_FIELDS(id, name, unit, section, tags, type, variance, size)
 };
 
 struct CounterValue {
   Id counter = 0;
   Time time = 0;
   double value = 0;
-  SONDE_FIELDS(counter, time, value)
+  std::string text;  // the value of a string
+  SONDE_FIELDS(counter, time, value, text)
 };
 
 struct Loss {

@@ -2,17 +2,18 @@
 
 #include <cstddef>
 #include <cstdlib>
+#include <cstring>
 
 namespace sonde {
 namespace {
-constexpr std::string_view kProtocol = "2:";
+constexpr std::string_view kProtocol = "3:";
 }
 
 std::string SessionRequest::to_text() const {
   std::string text(kProtocol);
   std::apply([&](auto... field) { ((text += std::to_string(static_cast<uint32_t>(field)) + ":"), ...); },
              fields());
-  return text + socket;
+  return text + counter_sources + ";" + socket;
 }
 
 std::optional<SessionRequest> SessionRequest::parse(const std::string& text) {
@@ -27,8 +28,18 @@ std::optional<SessionRequest> SessionRequest::parse(const std::string& text) {
   };
   const bool whole = std::apply([&](auto&... field) { return (read(field) && ...); }, request.fields());
   if (!whole || request.rate == 0 || request.wall_rate == 0) return std::nullopt;
-  request.socket = rest;
+  const char* separator = std::strchr(rest, ';');
+  if (separator == nullptr) return std::nullopt;
+  request.counter_sources.assign(rest, separator);
+  request.socket = separator + 1;
   return request;
+}
+
+void add_mono_option() {
+  const char* given = getenv("MONO_ENV_OPTIONS");
+  const std::string options = given != nullptr ? given : "";
+  if (options.find("--profile=sonde") == std::string::npos)
+    setenv("MONO_ENV_OPTIONS", ("--profile=sonde " + options).c_str(), 1);
 }
 
 SocketAddress::SocketAddress(const std::string& name) {

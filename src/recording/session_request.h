@@ -17,6 +17,12 @@ constexpr const char* kSessionVariable = "SONDE_SESSION";
 constexpr const char* kPreloadVariable = "SONDE_PRELOADED_PROGRAM";
 constexpr const char* kProfilerClassId = "{5B0E4D1C-7A63-4F0B-9C52-6E3D8A1F2B47}";
 
+// A dormant agent's socket is this, its pid, a dash, a number, a dash and its runtime.
+constexpr const char* kDoorbellPrefix = "sonde-agent-";
+
+// Has any Mono that starts with this environment load the agent.
+void add_mono_option();
+
 // HRESULTs with which the agent refuses an attach.
 constexpr uint32_t kAttachBusy = 0xA0500001;
 constexpr uint32_t kAttachOtherVersion = 0xA0500002;
@@ -40,9 +46,13 @@ struct SessionRequest {
   uint32_t wall_rate = 100;
   SamplerKind sampler = SamplerKind::signal;
   GcRanges gc_ranges = GcRanges::none;
-  bool heap_snapshot = false;  // the session takes one, and ends
-  bool paused = false;         // until the program calls sonde_start
-  SONDE_FIELDS(events, events_optional, rate, wall_rate, sampler, gc_ranges, heap_snapshot, paused)
+  bool heap_snapshot = false;     // the session takes one, and ends
+  bool paused = false;            // until the program calls sonde_start
+  uint32_t counter_interval = 0;  // milliseconds; 0 for no counters
+  SONDE_FIELDS(events, events_optional, rate, wall_rate, sampler, gc_ranges, heap_snapshot, paused,
+               counter_interval)
+
+  std::string counter_sources;  // more EventSources to listen to, with commas between and no semicolon
 
   std::string socket;  // a path, "@name" in the abstract namespace, or empty for the C API
 

@@ -5,13 +5,14 @@
 namespace sonde::sampling {
 
 enum class RuleKind : uint8_t {
-  missing,       // nobody has looked at this address yet
-  unsupported,   // there is no way past this frame
-  root,          // the thread began here
-  offset,        // cfa = base + offset, with the return address `addend` words lower than usual
-  epilogue,      // as `offset`, but only for an interrupted frame: the byte may be the tail of a call
-  indirect,      // cfa = *(base + offset) + 8 * addend, as in realigned frames and OpenSSL
-  plt,           // cfa = sp + 8, or sp + 16 from byte 11 of each 16-byte entry
+  missing,      // nobody has looked at this address yet
+  unsupported,  // there is no way past this frame
+  root,         // the thread began here
+  offset,       // cfa = base + offset, with the return address `addend` words lower than usual
+  epilogue,     // as `offset`, but only for an interrupted frame: the byte may be the tail of a call
+  indirect,     // cfa = *(base + offset) + 8 * addend, as in realigned frames and OpenSSL
+  plt,          // cfa = sp + 8, or sp + 16 from byte 11 of each 16-byte entry
+  mono,  // as `offset`, with fp at sp + 8 * (addend - 1) if that is set, in a frame that may have faulted
   signal_frame,  // sp points at the interrupted ucontext
 };
 

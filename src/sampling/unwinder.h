@@ -47,6 +47,22 @@ inline bool step_out_of_signal(Registers& registers, const StackRange& stack) {
   return true;
 }
 
+// Mono presents a fault as a call, from beneath a copy of the registers
+// (mono_arch_handle_altstack_exception). If `registers` are those of such a call, this makes them the
+// faulting frame's.
+inline bool step_out_of_mono_fault(Registers& registers, const StackRange& stack) {
+  constexpr uint8_t kSavedOrder[] = {0, 2, 1, kBx, kSp, kFp, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15, kPc};
+  constexpr uintptr_t kMaxDistance = 1024;
+  const uintptr_t saved = registers.value[kSp] + 32;
+  uint64_t pc = 0;
+  uint64_t sp = 0;
+  if (!stack.read(saved + 8 * kPc, pc) || pc != registers.value[kPc] || !stack.read(saved + 32, sp) ||
+      sp - (saved + 8 * kPc + kRedZone) > kMaxDistance)
+    return false;
+  for (int i = 0; i <= kPc; ++i) stack.read(saved + 8 * i, registers.value[kSavedOrder[i]]);
+  return registers.interrupted = true;
+}
+
 // Moves `registers` to the caller.
 inline bool step(Rule rule, Registers& registers, const StackRange& stack) {
   uint64_t* value = registers.value;
@@ -63,6 +79,9 @@ inline bool step(Rule rule, Registers& registers, const StackRange& stack) {
     if (slot == Rule::kUnchanged) return true;
     return stack.read(slot == Rule::kAtFramePointer ? value[kFp] : cfa - uint64_t{8} * slot, saved);
   };
+  if (rule.kind == RuleKind::mono && rule.addend != 0 &&
+      !stack.read(value[kSp] + uint64_t{8} * (rule.addend - 1), value[kFp]))
+    return false;
   if (cfa <= value[kSp] || !stack.read(return_address, value[kPc]) || !restore(rule.bx_slot, value[kBx]) ||
       !restore(rule.fp_slot, value[kFp])) {
     return false;
@@ -79,6 +98,8 @@ WalkEnd walk(Registers& registers, const StackRange& stack, FindRule find_rule, 
   while (count < limit) {
     const Rule rule = find_rule(registers);
     if (rule.kind == RuleKind::missing) return WalkEnd::needs_rule;
+    if (rule.kind == RuleKind::mono && !registers.interrupted && step_out_of_mono_fault(registers, stack))
+      continue;
     frames[count++] = registers.address();
     if (rule.kind == RuleKind::root) return WalkEnd::root;
     if (rule.kind == RuleKind::signal_frame) {

@@ -1,11 +1,9 @@
 #include "symbols/elf_file.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "binary/elf_notes.h"
+#include "binary/files.h"
 
 namespace sonde {
 
@@ -24,12 +22,8 @@ std::unique_ptr<ElfFile> ElfFile::parse(std::shared_ptr<const void> owner, Bytes
 }
 
 std::unique_ptr<ElfFile> ElfFile::open(const Descriptor& file) {
-  struct stat status {};
-  const size_t size = fstat(file.get(), &status) == 0 ? status.st_size : 0;
-  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.get(), 0);
-  if (data == MAP_FAILED) return nullptr;
-  return parse({data, [size](void* mapped) { munmap(mapped, size); }},
-               {static_cast<const char*>(data), size});
+  const auto owner = std::make_shared<MappedFile>(file);
+  return parse(owner, owner->bytes());
 }
 
 std::unique_ptr<ElfFile> ElfFile::from_bytes(std::string bytes) {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <sstream>
 
+#include "binary/text.h"
+
 namespace sonde::harness {
 namespace {
 
@@ -22,10 +24,13 @@ std::string shortened(const std::string& stack) {
 }  // namespace
 
 Words scenario(int runtime, const std::string& arguments) {
-  Words command{kTools + "/net" + std::to_string(runtime) + "/dotnet", kPrograms + "/Scenarios.dll"};
-  std::istringstream words(arguments);
-  for (std::string word; words >> word;) command.push_back(word);
-  return command;
+  return Words{kTools + "/net" + std::to_string(runtime) + "/dotnet", kPrograms + "/Scenarios.dll"} +
+         split(arguments, ' ');
+}
+
+Words mono_scenario(const std::string& version, const std::string& arguments) {
+  return Words{kTools + "/mono" + version + "/bin/mono", kPrograms + "/mono/OnMono.exe"} +
+         split(arguments, ' ');
 }
 
 Stacks::Stacks(const std::string& collapsed, bool exact) {

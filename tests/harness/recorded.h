@@ -20,6 +20,8 @@ inline const std::string kNode = kTools + "/node24/bin/node";
 // "Class.Method 1 2" on that major version of .NET.
 Words scenario(int runtime, const std::string& arguments);
 
+Words mono_scenario(const std::string& version, const std::string& arguments);
+
 // Collapsed stacks, with "Scenarios." and parameter lists left out of the names unless `exact`.
 class Stacks {
  public:

@@ -44,6 +44,14 @@ inline void expect_refusal(const Outcome& outcome, const std::string& text) {
   EXPECT_EQ(outcome.err.find('\n'), outcome.err.size() - 1) << outcome.err;
 }
 
+inline void expect_promtool_accepts(const std::string& metrics) {
+  const Scratch scratch;
+  put_file(scratch / "metrics", metrics);
+  const Outcome outcome = run({"sh", "-c", R"("$0" check metrics <"$1")",
+                               kTools + "/prometheus/usr/bin/promtool", scratch / "metrics"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 // Copies of Sonde, the scenarios and .NET 8 that any user can run.
 struct PublicCopy {
   PublicCopy() {

@@ -17,6 +17,22 @@ add_custom_command(OUTPUT ${api_copies} DEPENDS ${api_files} sonde_dotnet sonde_
                    COMMAND ${CMAKE_COMMAND} -E copy ${api_files} ${programs})
 add_custom_target(api_copies DEPENDS ${api_copies})
 
+# Mono has no folder but the program's own for Sonde.dll, and needs the other build of it.
+set(mono_programs ${programs}/mono)
+set(mono_framework ${PROJECT_BINARY_DIR}/tools/mono6.12/lib/mono/4.5)
+set(mono_sources mono/OnMono.cs scenarios/Program.cs scenarios/Work.cs)
+list(TRANSFORM mono_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+file(MAKE_DIRECTORY ${mono_programs})
+foreach(library libsonde.so libsonde-profile.so)
+  file(CREATE_LINK ../../lib/${library} ${mono_programs}/${library} SYMBOLIC)
+endforeach()
+add_custom_command(OUTPUT ${mono_programs}/Sonde.dll DEPENDS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/netstandard2.0/Sonde.dll sonde_dotnet
+                   COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/netstandard2.0/Sonde.dll
+                           ${mono_framework}/Facades/netstandard.dll ${mono_programs})
+add_assembly(${mono_programs}/OnMono.exe SOURCES ${mono_sources} OPTIONS -define:MONO -debug:portable
+             REFERENCES ${mono_framework}/mscorlib.dll ${mono_framework}/System.dll ${mono_framework}/System.Core.dll
+                        ${mono_framework}/Facades/netstandard.dll ${mono_programs}/Sonde.dll)
+
 add_executable(from_c api/from_c.c)
 set_target_properties(from_c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${programs} C_STANDARD 99)
 target_compile_definitions(from_c PRIVATE _GNU_SOURCE)
@@ -44,5 +60,6 @@ add_custom_command(TARGET sandwich POST_BUILD WORKING_DIRECTORY ${programs}
                    COMMAND ${CMAKE_OBJCOPY} --only-keep-debug libsandwich.so libsandwich.so.debug
                    COMMAND ${CMAKE_OBJCOPY} --strip-all --add-gnu-debuglink=libsandwich.so.debug libsandwich.so)
 
-add_custom_target(programs DEPENDS ${programs}/Scenarios.dll ${programs}/Red.dll ${programs}/Blue.dll ${programs}/Other.dll)
+add_custom_target(programs DEPENDS ${programs}/Scenarios.dll ${mono_programs}/OnMono.exe
+                  ${programs}/Red.dll ${programs}/Blue.dll ${programs}/Other.dll)
 add_dependencies(programs api_copies from_c Red Blue hazards other_profiler sandwich)

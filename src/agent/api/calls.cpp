@@ -26,8 +26,12 @@ sonde_status begin(uint32_t events, uint32_t rate, uint32_t wall_rate, AgentCont
   return call([&] {
     auto session = Session::current();
     *owner = !session ? Owner::caller : session->request().paused ? Owner::paused_command : Owner::command;
-    if (!session) session = start_own_session({.events = events, .rate = rate, .wall_rate = wall_rate});
-    if (const uint32_t lacking = events & ~session->request().events;
+    if (!session)
+      session = start_own_session({.events = events & kAllEvents,
+                                   .rate = rate,
+                                   .wall_rate = wall_rate,
+                                   .counter_interval = (events & SONDE_EVENT_COUNTERS) != 0 ? 1000U : 0});
+    if (const uint32_t lacking = events & kAllEvents & ~session->request().events;
         lacking != 0 && *owner == Owner::caller) {
       session->stop_and_wait();
       throw Failure(SONDE_ERROR_UNSUPPORTED, "this runtime cannot record " +

@@ -20,7 +20,7 @@ std::shared_ptr<Session> open(const SessionRequest& request) {
   if (dlsym(RTLD_DEFAULT, "mono_profiler_create") != nullptr)
     throw Failure(
         SONDE_ERROR_UNSUPPORTED,
-        "Mono can load a profiler only as it starts; set MONO_ENV_OPTIONS as `sonde doctor` shows.");
+        "Mono can load a profiler only as it starts; run it with LD_PRELOAD=" + own_library() + ".");
   return Session::open(request, std::make_shared<Native>(), true);
 }
 

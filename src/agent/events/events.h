@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "agent/events/live_heap.h"
 #include "agent/events/markers.h"
 #include "agent/events/site_tally.h"
@@ -18,6 +20,10 @@ class Events {
     uint64_t size;
     double bytes;  // that it stands for
     bool old;      // in a heap that only full collections sweep
+
+    // When each byte is sampled with the same small chance, an object stands for its size over its own.
+    static constexpr double kMeanGap = 100 * 1024;
+    static double bytes_for(double size) { return size / -std::expm1(-size / kMeanGap); }
   };
 
   Events(sampling::Sampler& sampler, ThreadTable& threads, Runtime& runtime, SampleEncoder& encoder,

@@ -33,7 +33,7 @@ void LiveHeap::Bounded::add(const Object& object, Drop drop) {
 }
 
 uint32_t LiveHeap::follow(uintptr_t address, Object object, bool old) {
-  object.handle = runtime_.watch(address);
+  object.handle = runtime_.watch(address, old);
   if (object.handle == 0) return 0;
   const std::lock_guard lock(mutex_);
   object.serial = last_serial_ = std::max(last_serial_ + 1, 1U);

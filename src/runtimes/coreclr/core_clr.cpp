@@ -35,9 +35,10 @@ CoreClr::CoreClr(Info info, const SessionRequest& request)
       single_file_host_(find_single_file_host()),
       modules_(info),
       collections_(request.gc_ranges),
-      snapshot_(request.heap_snapshot ? std::make_unique<HeapSnapshot>(info) : nullptr) {}
+      snapshot_(request.heap_snapshot ? std::make_unique<HeapSnapshot>(info) : nullptr),
+      counters_(request.counter_interval != 0 ? std::make_unique<CounterEvents>(info, request) : nullptr) {}
 
-void CoreClr::listen(const SessionRequest& request) {
+void CoreClr::listen(const SessionRequest& request, bool attached) {
   // JIT callbacks switch multicore JIT off, so they are used only where no library marks the JIT's frames.
   const uint32_t jit = single_file_host_.empty() ? 0 : kMonitorJitCompilation;
   const Info::Provider events = runtime_events_for(request, version_.major);
@@ -48,13 +49,26 @@ void CoreClr::listen(const SessionRequest& request) {
                            (exceptions ? kMonitorExceptions : 0) |
                            (request.sampler == SamplerKind::suspend ? kEnableStackSnapshot : 0),
                        kHighMonitorDynamicFunctionUnloads | kHighBasicGc | kHighMonitorEventPipe);
-  if (events.keywords != 0) event_session_ = info_.start_events(events);
+  if (events.keywords != 0) event_session_ = info_.start_events({events});
+  // At a launch this runs no managed code, and other threads may not call the runtime yet.
+  if (counters_ && !attached) counters_->listen_from_launch();
 }
 
-void CoreClr::on_event(uintptr_t provider, uint32_t id, Bytes payload, Events& events) {
+bool CoreClr::find_counter_sources() {
+  if (!counters_ || !counters_->has_new_sources()) return false;
+  start_agent_thread([this] { counters_->listen(); }, RunsManagedCode::yes).join();
+  return true;
+}
+
+void CoreClr::on_provider_created(uintptr_t provider) {
+  if (counters_) counters_->on_provider_created(to_utf8(info_.provider_name(provider)));
+}
+
+void CoreClr::on_event(uintptr_t provider, uint32_t id, Bytes metadata, Bytes payload, Events& events) {
   // EventPipe has a provider of its own, whose events come too.
   if (provider != runtime_provider_.load(std::memory_order_relaxed)) {
-    if (info_.provider_name(provider) != kRuntimeProvider) return;
+    if (const std::u16string name = info_.provider_name(provider); name != kRuntimeProvider)
+      return counters_ ? counters_->on_event(to_utf8(name), id, metadata, payload) : void();
     runtime_provider_ = provider;
   }
   snapshot_ ? snapshot_->on_event(id, payload) : on_runtime_event(id, payload, events, collections_);
@@ -118,11 +132,15 @@ void CoreClr::end_batch(Session& session, Definitions& definitions) {
 
 void CoreClr::end(bool process_exiting) noexcept {
   if (snapshot_) snapshot_->finish(process_exiting);
+  const auto stop_sessions = [this] {
+    if (event_session_ != 0) info_.stop_events(event_session_);
+    if (counters_) counters_->stop();
+  };
   try {
-    if (event_session_ != 0 && !process_exiting)
-      start_agent_thread([this] { info_.stop_events(event_session_); }, RunsManagedCode::yes).join();
+    if ((event_session_ != 0 || counters_) && !process_exiting)
+      start_agent_thread(stop_sessions, RunsManagedCode::yes).join();
   } catch (const std::system_error&) {
-    info_.stop_events(event_session_);  // one left open would cost the program for good
+    stop_sessions();  // one left open would cost the program for good
   }
   info_.set_event_mask(0, 0);
 }

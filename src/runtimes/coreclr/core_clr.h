@@ -2,6 +2,7 @@
 
 #include "agent/runtime.h"
 #include "runtimes/coreclr/collections.h"
+#include "runtimes/coreclr/counter_events.h"
 #include "runtimes/coreclr/existing_threads.h"
 #include "runtimes/coreclr/heap_snapshot.h"
 #include "runtimes/coreclr/jit_code.h"
@@ -16,8 +17,9 @@ class CoreClr : public Runtime {
   CoreClr(Info info, const SessionRequest& request);
 
   // Turns on the callbacks that a session needs. end() turns them off, and then the agent costs nothing.
-  void listen(const SessionRequest& request);
-  void on_event(uintptr_t provider, uint32_t id, Bytes payload, Events& events);
+  void listen(const SessionRequest& request, bool attached);
+  void on_provider_created(uintptr_t provider);
+  void on_event(uintptr_t provider, uint32_t id, Bytes metadata, Bytes payload, Events& events);
   void on_resuming(Events& events);
   Collections& collections() { return collections_; }
   ExistingThreads& existing_threads() { return existing_threads_; }
@@ -32,9 +34,10 @@ class CoreClr : public Runtime {
   void begin(Session& session, Definitions& definitions) override;
   void end_batch(Session& session, Definitions& definitions) override;
   void end(bool process_exiting) noexcept override;
+  bool find_counter_sources() override;
   bool raises_events(const Region& function) override { return names_->get(function.owner).raises_events; }
   std::string type_name(uintptr_t type) override { return names_->type_name(type); }
-  uintptr_t watch(uintptr_t object) override { return info_.make_weak_handle(object); }
+  uintptr_t watch(uintptr_t object, bool /*old*/) override { return info_.make_weak_handle(object); }
   bool alive(uintptr_t handle) override { return info_.object_of(handle) != 0; }
   void unwatch(uintptr_t handle) override { info_.destroy_handle(handle); }
   void walk_suspended(const std::function<bool(pid_t)>& wanted, const Walked& walked) override;
@@ -60,6 +63,7 @@ class CoreClr : public Runtime {
   uint64_t event_session_ = 0;
   std::atomic<uintptr_t> runtime_provider_{0};
   const std::unique_ptr<HeapSnapshot> snapshot_;
+  const std::unique_ptr<CounterEvents> counters_;
   bool domain_named_ = false;
 };
 

@@ -28,7 +28,7 @@ void HeapSnapshot::finish(bool process_exiting) {
 // The collection and all of its events happen within the call that starts the session.
 void HeapSnapshot::take() {
   constexpr uint64_t kCollectAndDump = 0x900000;
-  const uint64_t events = info_.start_events({kRuntimeProvider, kCollectAndDump, Info::Provider::kVerbose});
+  const uint64_t events = info_.start_events({{kRuntimeProvider, kCollectAndDump, Info::Provider::kVerbose}});
   std::unique_lock lock(mutex_);
   closed_ = true;
   lock.unlock();

@@ -63,7 +63,9 @@ bool Info::walk(ThreadId thread, std::vector<uint64_t>& frames) const {
   return succeeded(info_.call(36, thread, +add, 0U, &frames, nullptr, 0U));
 }
 
-uint64_t Info::start_events(const Provider& provider) const { return fetch(101, 1U, &provider, 0U); }
+uint64_t Info::start_events(const std::vector<Provider>& providers) const {
+  return fetch(101, static_cast<uint32_t>(providers.size()), providers.data(), 0U);
+}
 
 std::u16string Info::provider_name(uintptr_t provider) const {
   Text name;

@@ -65,7 +65,7 @@ class Info {
 
   // An EventPipe session whose events come to the profiler. Returns 0 on failure. Either call may run managed
   // code, after which its thread can enumerate and suspend nothing.
-  uint64_t start_events(const Provider& provider) const;
+  uint64_t start_events(const std::vector<Provider>& providers) const;
   void stop_events(uint64_t session) const { info_.call(103, session); }
   std::u16string provider_name(uintptr_t provider) const;
 

@@ -39,7 +39,7 @@ Result with_events(Act act) noexcept {
 std::shared_ptr<Session> open_session(const SessionRequest& request, bool attached) {
   const auto runtime = std::make_shared<CoreClr>(resident, request);
   auto session = Session::open(request, runtime, attached);
-  runtime->listen(session->request());
+  runtime->listen(session->request(), attached);
   return session;
 }
 
@@ -151,11 +151,14 @@ Result exception_thrown(void* /*self*/, uintptr_t object) {
 }
 
 Result event_delivered(void* /*self*/, uintptr_t provider, uint32_t id, uint32_t /*version*/,
-                       uint32_t /*metadata_size*/, const char* /*metadata*/, uint32_t size,
-                       const char* payload) {
+                       uint32_t metadata_size, const char* metadata, uint32_t size, const char* payload) {
   return with_events([&](Events& events, CoreClr& runtime) {
-    runtime.on_event(provider, id, {payload, size}, events);
+    runtime.on_event(provider, id, {metadata, metadata_size}, {payload, size}, events);
   });
+}
+
+Result provider_created(void* /*self*/, uintptr_t provider) {
+  return with_events([&](Events&, CoreClr& runtime) { runtime.on_provider_created(provider); });
 }
 
 template <ThreadState State>
@@ -221,6 +224,7 @@ Result create_callback(void* /*self*/, void* /*outer*/, const Guid* interface, v
                               .set(93, set_state<ThreadState::running>)
                               .set(94, dynamic_method_unloaded)
                               .set(95, event_delivered)
+                              .set(96, provider_created)
                               .set(97, notification_only);
   return query_callback(&callback, interface, result);
 }

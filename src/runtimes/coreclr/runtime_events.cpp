@@ -1,7 +1,5 @@
 #include "runtimes/coreclr/runtime_events.h"
 
-#include <cmath>
-
 namespace sonde::clr {
 namespace {
 
@@ -26,15 +24,12 @@ Events::Allocation read_tick(Bytes payload) {
           .old = read_at<uint32_t>(payload, 4) != 0};
 }
 
-// The runtime samples each byte with the same small chance, so an object stands for its size over its own.
 Events::Allocation read_sampled(Bytes payload) {
-  constexpr double kMeanBytesBetweenSamples = 100 * 1024;
   const auto size = read_at<uint64_t>(payload, payload.size() - 16);
-  const auto bytes = static_cast<double>(size);
   return {.type = read_at<uint64_t>(payload, 6),
           .address = read_at<uint64_t>(payload, payload.size() - 24),
           .size = size,
-          .bytes = bytes / -std::expm1(-bytes / kMeanBytesBetweenSamples),
+          .bytes = Events::Allocation::bytes_for(static_cast<double>(size)),
           .old = read_at<uint32_t>(payload, 0) != 0};
 }
 

@@ -14,7 +14,7 @@ static class Program
         MethodInfo method = Type.GetType("Scenarios." + name[0], throwOnError: true)!.GetMethod(name[1])!;
         int[] numbers = args.Skip(1).Select(text => int.Parse(text, CultureInfo.InvariantCulture)).ToArray();
         if (!Attribute.IsDefined(method, typeof(ReadyLaterAttribute))) Ready();
-        method.CreateDelegate<Action<int[]>>()(numbers);
+        ((Action<int[]>)method.CreateDelegate(typeof(Action<int[]>)))(numbers);
         Console.WriteLine("done");
         return 0;
     }

@@ -8,11 +8,14 @@ namespace Scenarios;
 
 public static unsafe class Work
 {
-    public const MethodImplOptions Optimized = MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization;
+    public const MethodImplOptions Optimized = MethodImplOptions.NoInlining | (MethodImplOptions)512; // AggressiveOptimization
 
     public static long Sink;
 
-    [DllImport("libc"), SuppressGCTransition]
+    [DllImport("libc")]
+#if !MONO
+    [SuppressGCTransition]
+#endif
     static extern int clock_gettime(int clock, long* time);
 
     // Work is measured out in the thread's own CPU time, so a busy machine does not change the right answer.
