@@ -27,4 +27,4 @@ add_executable(sonde_bench ${bench_sources})
 target_compile_definitions(sonde_bench PRIVATE SONDE_COMPILER="${sdk_compiler}" SONDE_REFERENCES="${core_references}"
                            SONDE_TRACE_FOLDER="${trace_folder}")
 target_link_libraries(sonde_bench PRIVATE harness sonde_agent)
-add_dependencies(sonde_bench sonde bench_programs)
+add_dependencies(sonde_bench sonde programs bench_programs)

@@ -63,6 +63,7 @@ void whole_commands(int rounds, const Wanted& wanted);
 void single_figures(const Wanted& wanted);
 void other_events(int rounds, const Wanted& wanted);
 void api(int rounds, const Wanted& wanted);
+void mono_and_counters(int rounds, const Wanted& wanted);
 void reading(const Wanted& wanted);
 
 // A workload that is running, and how much it has done.

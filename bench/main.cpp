@@ -88,6 +88,7 @@ int main(int argc, char** argv) try {
   other_events(rounds, wanted);
   single_figures(wanted);
   api(rounds, wanted);
+  mono_and_counters(rounds, wanted);
   reading(wanted);
 } catch (const std::exception& error) {
   fmt::print(stderr, "bench: {}\n", error.what());

@@ -34,6 +34,16 @@ const uint64_t kHashSeed = std::random_device()();
 
 }  // namespace
 
+Profile::Index ProfileBuilder::DenseIds::find_sparse(record::Id id) const { return lookup(sparse_, id); }
+
+void ProfileBuilder::DenseIds::set(record::Id id, Index index) {
+  (id < dense_.size() ? dense_[id] : sparse_[id]) = index;
+  for (auto next = sparse_.find(dense_.size()); next != sparse_.end(); next = sparse_.find(dense_.size())) {
+    dense_.push_back(next->second);
+    sparse_.erase(next);
+  }
+}
+
 size_t ProfileBuilder::SeededHash::operator()(uint64_t key) const {
   return XXH3_64bits_withSeed(&key, sizeof key, kHashSeed);
 }
@@ -63,8 +73,10 @@ Profile::Time ProfileBuilder::time(const Stream& stream, record::Time time) cons
 }
 
 Profile::Index ProfileBuilder::thread(Stream& stream, record::Id id) {
-  if (const Index known = lookup(stream.threads, id)) return known;
-  return intern(stream.threads, id, profile_.threads, Profile::Thread{.process = stream.process});
+  if (const Index known = stream.threads.find(id)) return known;
+  stream.threads.set(id, profile_.threads.size());
+  profile_.threads.push_back({.process = stream.process});
+  return profile_.threads.size() - 1;
 }
 
 Profile::Index ProfileBuilder::function(const std::string& name, Index module) {
@@ -148,7 +160,7 @@ void ProfileBuilder::add(Stream& stream, const record::Location& location) {
 void ProfileBuilder::add(Stream& stream, const record::Stacks& stacks) {
   record::Id id = stacks.first_id;
   for (const record::StackNode& node : stacks.nodes) {
-    Index at = node.parent_distance == 0 ? 0 : lookup(stream.stacks, id - node.parent_distance);
+    Index at = node.parent_distance == 0 ? 0 : stream.stacks.find(id - node.parent_distance);
     if (node.parent_distance != 0 && at == 0) at = stack(0, Profile::kTruncated);
     const auto location = stream.locations.find(node.location);
     if (location == stream.locations.end() || location->second.empty()) {
@@ -156,13 +168,13 @@ void ProfileBuilder::add(Stream& stream, const record::Stacks& stacks) {
     } else {
       for (const Index frame : location->second) at = stack(at, frame);
     }
-    stream.stacks[id++] = at;
+    stream.stacks.set(id++, at);
   }
 }
 
 Profile::Sample ProfileBuilder::sample(Stream& stream, Profile::Time time, const record::Sample& sample) {
   if (sample.stack == 0) throw Malformed("a sample has no stack");
-  const Index known = lookup(stream.stacks, sample.stack);
+  const Index known = stream.stacks.find(sample.stack);
   profile_.end = std::max(profile_.end, time);
   return {.time = time,
           .weight = sample.weight,

@@ -28,13 +28,27 @@ class ProfileBuilder {
   template <class Value>
   using ById = tsl::robin_map<uint64_t, Value, SeededHash>;
 
+  // For the ids that every sample has. They count up from 1, except after damage.
+  class DenseIds {
+   public:
+    Index find(record::Id id) const { return id < dense_.size() ? dense_[id] : find_sparse(id); }
+    void set(record::Id id, Index index);
+
+   private:
+    Index find_sparse(record::Id id) const;
+
+    std::vector<Index> dense_{0};
+    ById<Index> sparse_;
+  };
+
   struct FunctionRef {
     Index function = Profile::kUnknown;
     bool state_machine = false;
   };
   struct Stream {
     Index process = 0;
-    ById<Index> threads, modules, files, stacks, label_sets, counters;
+    DenseIds threads, stacks;
+    ById<Index> modules, files, label_sets, counters;
     ById<FunctionRef> functions;
     ById<std::vector<Index>> locations;
   };

@@ -1,6 +1,7 @@
 #include "profile/selection.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "binary/error.h"
 #include "binary/number_map.h"
@@ -110,19 +111,38 @@ std::vector<Group> select(const Profile& profile, const Selection& selection) {
     Group group;
     NumberMap<uint32_t> rows;  // by stack and category
   };
+  // A stack's samples nearly always have one group and category, so they add up in an array until that
+  // changes.
+  struct Run {
+    uint64_t weight = 0;
+    uint64_t count = 0;
+    uint32_t samples = 0;
+    Index key = 0;
+    Category category{};
+  };
   std::map<Index, Totals> by_key;
+  std::vector<Run> runs(profile.stacks.size());
+  const auto end_run = [&](Index stack) {
+    if (runs[stack].samples == 0) return;
+    const Run run = std::exchange(runs[stack], {});
+    auto& [group, rows] = by_key[run.key];
+    const auto [row, added] =
+        rows.try_emplace(uint64_t{stack} << 8 | static_cast<uint8_t>(run.category), group.stacks.size());
+    if (added) group.stacks.push_back({stack, run.category, 0});
+    group.stacks[row->second].weight += run.weight;
+    group.stacks[row->second].count += run.count;
+    group.weight += run.weight;
+    group.count += run.count;
+    group.sample_count += run.samples;
+  };
   const uint64_t hidden_idle =
       for_each_selected(profile, selection, [&](const Profile::Sample& sample, Category category) {
-        auto& [group, rows] = by_key[splitter.key(sample, category)];
-        const auto [row, added] = rows.try_emplace(
-            uint64_t{sample.stack} << 8 | static_cast<uint8_t>(category), group.stacks.size());
-        if (added) group.stacks.push_back({sample.stack, category, 0});
-        group.stacks[row->second].weight += sample.weight;
-        group.stacks[row->second].count += sample.count;
-        group.weight += sample.weight;
-        group.count += sample.count;
-        ++group.sample_count;
+        const Index key = splitter.key(sample, category);
+        Run& run = runs[sample.stack];
+        if ((run.key != key || run.category != category) && run.samples != 0) end_run(sample.stack);
+        run = {run.weight + sample.weight, run.count + sample.count, run.samples + 1, key, category};
       });
+  for (Index stack = 0; stack < runs.size(); ++stack) end_run(stack);
   std::vector<Group> groups;
   for (auto& [key, totals] : by_key) {
     totals.group.name = splitter.name(key);

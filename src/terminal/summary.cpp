@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "terminal/units.h"
 
@@ -36,14 +37,20 @@ std::vector<ProcessTotals> totals_by_process(const Profile& profile) {
   for (const Profile::Sample& sample : profile.samples(Event::cpu)) {
     const Index process = profile.threads[sample.thread].process;
     const bool start_up = sample.time == profile.processes[process].facts.start_time;
-    for (ProcessTotals* sum : {totals.data(), &totals[process]}) {
-      sum->weight += sample.weight;
-      sum->end = std::max(sum->end, sample.time);
-      if (start_up) continue;
-      sum->stacked_weight += sample.weight;
-      ++sum->sample_count;
-      if (!broken[sample.stack]) sum->whole_weight += sample.weight;
-    }
+    ProcessTotals& sum = totals[process];
+    sum.weight += sample.weight;
+    sum.end = std::max(sum.end, sample.time);
+    if (start_up) continue;
+    sum.stacked_weight += sample.weight;
+    ++sum.sample_count;
+    if (!broken[sample.stack]) sum.whole_weight += sample.weight;
+  }
+  for (const ProcessTotals& sum : std::span(totals).subspan(1)) {
+    totals[0].weight += sum.weight;
+    totals[0].end = std::max(totals[0].end, sum.end);
+    totals[0].stacked_weight += sum.stacked_weight;
+    totals[0].sample_count += sum.sample_count;
+    totals[0].whole_weight += sum.whole_weight;
   }
   return totals;
 }
