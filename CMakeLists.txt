@@ -40,9 +40,20 @@ pkg_check_modules(READERS REQUIRED IMPORTED_TARGET libzstd libdw libelf libdefla
 find_path(UTF8CPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 include_directories(SYSTEM ${UTF8CPP_INCLUDE})
 
+# A folder is compiled, and linted, as one unit, which takes a third of the time. So its files cannot reuse a name.
+function(build_by_folder)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
 function(sources_in result)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1/*.cpp")
   file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  foreach(file ${files})
+    cmake_path(GET file PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
@@ -92,6 +103,7 @@ sources_in(cli_sources src/cli)
 add_executable(sonde ${cli_sources})
 target_link_libraries(sonde PRIVATE sonde_tool)
 add_dependencies(sonde sonde_agent sonde_profile)
+build_by_folder(sonde_base sonde_agent_objects sonde_tool sonde_profile sonde)
 
 if(EXISTS ${PROJECT_BINARY_DIR}/tools/sdk/dotnet)
   include(cmake/csharp.cmake)

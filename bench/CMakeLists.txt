@@ -28,3 +28,4 @@ target_compile_definitions(sonde_bench PRIVATE SONDE_COMPILER="${sdk_compiler}" 
                            SONDE_TRACE_FOLDER="${trace_folder}")
 target_link_libraries(sonde_bench PRIVATE harness sonde_agent)
 add_dependencies(sonde_bench sonde programs bench_programs)
+build_by_folder(sonde_bench)

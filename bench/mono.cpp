@@ -49,10 +49,20 @@ void first_counters(int rounds) {
                             "/dev/null"},
                            {{"TERM=dumb"}});
       auto& [any, runtimes, megabytes] = figures[tool.name];
-      terminal.await_text(tool.name == "sonde" ? "user CPU" : "dotnet.assembly.count");
-      any.values.push_back(seconds_since(start));
-      terminal.await_text("dotnet.assembly.count");
-      runtimes.values.push_back(seconds_since(start));
+      size_t answered = 0;
+      const auto time_until = [&](const char* text) {
+        const auto shown = [&] {
+          const std::string out = terminal.out();
+          // .NET asks where the cursor is, and waits.
+          if (const size_t asked = out.find("\x1B[6n", answered); asked != std::string::npos)
+            terminal.send("\x1B[1;1R"), answered = asked + 1;
+          return out.find(text) != std::string::npos;
+        };
+        if (!eventually(shown, 10s)) throw std::runtime_error(tool.name + " shows no counters");
+        return seconds_since(start);
+      };
+      any.values.push_back(time_until(tool.name == "sonde" ? "user CPU" : "dotnet.assembly.count"));
+      runtimes.values.push_back(time_until("dotnet.assembly.count"));
       const std::string status =
           read_file(fmt::format("/proc/{}/status", descendant(terminal.pid(), tool.name))).value();
       megabytes.values.push_back(std::stod(status_field(status, "VmHWM")) / 1000);

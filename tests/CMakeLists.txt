@@ -11,9 +11,12 @@ target_compile_definitions(harness PUBLIC SONDE_BUILD="${PROJECT_BINARY_DIR}" SO
 target_link_libraries(harness PUBLIC sonde_tool)
 
 sources_in(test_sources tests/unit tests/live)
-add_executable(sonde_tests ${test_sources} ${PROJECT_SOURCE_DIR}/src/runtimes/coreclr/unwind_info.cpp)
+set(tested_alone coreclr/unwind_info.cpp mono/frames.cpp mono/spelling.cpp)
+list(TRANSFORM tested_alone PREPEND ${PROJECT_SOURCE_DIR}/src/runtimes/)
+add_executable(sonde_tests ${test_sources} ${tested_alone})
 target_link_libraries(sonde_tests PRIVATE harness GTest::gmock_main ${CMAKE_DL_LIBS})
 add_dependencies(sonde_tests sonde programs sonde_nuget)
+build_by_folder(sonde_tests)
 # These count the user's timers or a thread's context switches, or compare two timings of one pause, which other tests
 # would disturb.
 set(alone "*TimersWhenTheyRunOut*:*OnlyCalmThreads*:*PausesAddUp*:*PausesTheOtherThreads*")

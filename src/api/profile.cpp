@@ -70,11 +70,7 @@ const sonde_tree& sonde_profile::tree(uint32_t event) {
   const Event one = chosen(event);
   if (const auto known = trees_.find(one); known != trees_.end()) return known->second.shown;
   const Profile& profile = model();
-  std::vector<Profile::Index> example_frames(profile.functions.size());
-  ShownTree shown(profile, Detail::full, [&](Profile::Index frame) {
-    Profile::Index& example = example_frames[profile.frames[frame].function];
-    return example != 0 ? example : example = frame;
-  });
+  ShownTree shown(profile, Detail::full, one_frame_per_function(profile));
   Tree tree;
   std::vector<std::pair<const Profile::Sample*, uint32_t>> samples;
   for_each_selected(profile, {.event = one}, [&](const Profile::Sample& sample, Category category) {

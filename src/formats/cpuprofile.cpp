@@ -79,9 +79,9 @@ class Cursor {
   std::string path_;
 };
 
-class Reader {
+class CpuProfileReader {
  public:
-  explicit Reader(Importer& importer) : importer_(importer) {}
+  explicit CpuProfileReader(Importer& importer) : importer_(importer) {}
 
   void read(const Cursor& profile) {
     profile["nodes"].each([&](const Cursor& node) { add_node(node); });
@@ -190,12 +190,7 @@ std::string write_cpuprofile(const Profile& profile, const WriteOptions& options
   const Event event = chosen_event(profile, options.selection);
   if (profile.unit(event) != Unit::microseconds)
     throw Error("a cpuprofile holds only time; write these figures as pprof or speedscope.").with_status(2);
-  std::vector<Index> example_frames(profile.functions.size());
-  ShownTree tree(profile, options.detail_or_full(), [&](Index frame) {
-    Index& example = example_frames[profile.frames[frame].function];
-    if (example == 0) example = frame;
-    return example;
-  });
+  ShownTree tree(profile, options.detail_or_full(), one_frame_per_function(profile));
   const Steps steps = equal_steps(profile, options.selection, tree);
   std::vector<uint64_t> hits(tree.nodes().size());
   std::vector<std::vector<Index>> children(hits.size());
@@ -232,7 +227,7 @@ void read_cpuprofile(Bytes text, Importer& importer) {
     throw Malformed(fmt::format("at line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
                                 before.size() - before.rfind('\n'), cause));
   }
-  Reader(importer).read(Cursor(document, ""));
+  CpuProfileReader(importer).read(Cursor(document, ""));
 }
 
 }  // namespace sonde

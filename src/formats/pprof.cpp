@@ -195,9 +195,10 @@ struct Message {
   std::array<std::vector<Bytes>, 16> parts;
 };
 
-class Reader {
+class PprofReader {
  public:
-  Reader(Bytes bytes, Importer& importer) : bytes_(bytes), importer_(importer), position_(bytes.data()) {}
+  PprofReader(Bytes bytes, Importer& importer)
+      : bytes_(bytes), importer_(importer), position_(bytes.data()) {}
 
   void read() try {
     for (pbf_reader in(bytes_.data(), bytes_.size()); position_ = in.data().data(), in.next();) in.skip();
@@ -337,6 +338,6 @@ std::string write_pprof(const Profile& profile, const WriteOptions& options) {
   return Writer(profile, options).write();
 }
 
-void read_pprof(Bytes bytes, Importer& importer) { Reader(bytes, importer).read(); }
+void read_pprof(Bytes bytes, Importer& importer) { PprofReader(bytes, importer).read(); }
 
 }  // namespace sonde

@@ -55,4 +55,13 @@ class Numbering {
   std::vector<Key> keys_;
 };
 
+// A key that merges a function's frames into the first that it meets.
+inline auto one_frame_per_function(const Profile& profile) {
+  return [&profile,
+          firsts = std::vector<Profile::Index>(profile.functions.size())](Profile::Index frame) mutable {
+    Profile::Index& first = firsts[profile.frames[frame].function];
+    return first != 0 ? first : first = frame;
+  };
+}
+
 }  // namespace sonde

@@ -30,6 +30,11 @@ TEST(CApi, SegmentsAreReadInPlaceAndASlowReaderOnlyLosesSamples) {
   EXPECT_EQ(Ran({kPrograms + "/from_c", "streaming"}).program.out, "done\n");
 }
 
+TEST(CApi, CountersAreRegisteredSampledAndRecorded) {
+  const Ran ran({kPrograms + "/from_c", "counters"}, "counters.sonde");
+  EXPECT_THAT(ran.read("counters"), ContainsRegex(" 12 .*program +depth\n +too lon +shop +name"));
+}
+
 TEST(CApi, TheLibrariesNeedOnlyTheCLibrary) {
   for (const char* library : {"libsonde.so", "libsonde-profile.so"}) {
     const std::string needed =
@@ -149,8 +154,8 @@ TEST(DotnetApi, ANewProjectUsesThePackageFromALocalFeed) {
     for (var clock = System.Diagnostics.Stopwatch.StartNew(); clock.ElapsedMilliseconds < 200;) { }
     Sonde.Profiler.Stop().Save("app.sonde");)");
   const harness::Setup there{{"NUGET_PACKAGES=" + scratch / "packages"}, scratch.path()};
-  must_run({kSdk, "build", "--source", SONDE_BUILD "/packages", "-o", "out", "--disable-build-servers",
-            "-p:NuGetAudit=false"},
+  must_run({kSdk, "build", "--source", std::string(SONDE_BUILD) + "/packages", "-o", "out",
+            "--disable-build-servers", "-p:NuGetAudit=false"},
            there);
   must_run({kSdk, "out/App.dll"}, there);
   EXPECT_THAT(must_run({kSonde, "report", "app.sonde", "--tree"}, there).out,

@@ -139,7 +139,13 @@ TEST_P(Mono, TheLibraryStartsStopsAndLabels) {
   own.path = *own.scratch / "api.sonde";
   EXPECT_NEAR(own.stacks({"--label", "phase=heavy"}).weight("OnMono.Api;OnMono.Heavy;"), 225'000, 20'000);
   EXPECT_EQ(own.stacks().weight("OnMono.Light"), 0);
-  EXPECT_THAT(run(mono_scenario(GetParam().version, "OnMono.Api")).err, HasSubstr("run it with LD_PRELOAD="));
+  const Stacks chosen =
+      run_recorded(mono_scenario(GetParam().version, "OnMono.Api"), false, {"--paused"}).stacks();
+  EXPECT_GT(chosen.percent("OnMono.Heavy"), 80) << chosen.heaviest();
+  EXPECT_EQ(chosen.weight("OnMono.Light"), 0);
+  EXPECT_THAT(
+      run(mono_scenario(GetParam().version, "OnMono.Api"), {{"LD_LIBRARY_PATH=" SONDE_BUILD "/lib"}}).err,
+      HasSubstr("run it with LD_PRELOAD="));
 }
 
 TEST_P(Mono, CountersAreDecodedByTypeAndCorrected) {

@@ -23,9 +23,6 @@ set(mono_framework ${PROJECT_BINARY_DIR}/tools/mono6.12/lib/mono/4.5)
 set(mono_sources mono/OnMono.cs scenarios/Program.cs scenarios/Work.cs)
 list(TRANSFORM mono_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 file(MAKE_DIRECTORY ${mono_programs})
-foreach(library libsonde.so libsonde-profile.so)
-  file(CREATE_LINK ../../lib/${library} ${mono_programs}/${library} SYMBOLIC)
-endforeach()
 add_custom_command(OUTPUT ${mono_programs}/Sonde.dll DEPENDS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/netstandard2.0/Sonde.dll sonde_dotnet
                    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/netstandard2.0/Sonde.dll
                            ${mono_framework}/Facades/netstandard.dll ${mono_programs})

@@ -114,6 +114,22 @@ TEST(StoredVersions, One) {
             "note: A notice.\nnote: Lost 3 samples: the recording was not written fast enough.\n");
 }
 
+TEST(StoredVersions, OneKeepsItsHeapWaitsAndCounters) {
+  const Profile all = load_profile_from_bytes(stored("v1-heap-and-counters.sonde"), "v1");
+  EXPECT_TRUE(all.processes.at(1).facts.at_safe_points);
+  EXPECT_EQ(all.threads.at(1).domain, "second");
+  EXPECT_EQ(std::tuple(all.samples(Event::lock).at(0).count, all.samples(Event::lock).at(0).state),
+            std::tuple(7, ThreadState::waiting));
+  EXPECT_EQ(collapsed(all, Event::heap), "App.Main() 4096\n");
+  EXPECT_EQ(std::tuple(all.censuses.at(0).sites.at(0).error, all.censuses.at(0).sites.at(0).age),
+            std::tuple(100, 900));
+  EXPECT_EQ(all.heap_types.at(0).retained, 96);
+  const Profile::Counter& counter = all.counters.at(1);
+  EXPECT_EQ(
+      std::tuple(counter.facts.section, counter.full_name(), counter.facts.variance, counter.texts.at(0)),
+      std::tuple("shop", "mode {region=north}", Variance::constant, "open"));
+}
+
 // Ten chunks, each whole in itself and worth its own power of two.
 struct TenChunks {
   TenChunks() {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <climits>
 #include <future>
 
 #include "agent/signals.h"
@@ -39,7 +40,9 @@ std::shared_ptr<Session> start_own_session(const SessionRequest& request) {
 
 std::string own_library() {
   Dl_info self{};
-  return dladdr(reinterpret_cast<void*>(own_library), &self) != 0 ? self.dli_fname : "";
+  if (dladdr(reinterpret_cast<void*>(own_library), &self) == 0) return {};
+  char resolved[PATH_MAX];
+  return realpath(self.dli_fname, resolved) != nullptr ? resolved : self.dli_fname;
 }
 
 }  // namespace sonde::api

@@ -12,7 +12,7 @@ void set_opener(Opener opener);
 // Opens and starts one, first joining the runtime if need be. Throws Failure.
 std::shared_ptr<Session> start_own_session(const SessionRequest& request);
 
-// The path of libsonde.so, as it was loaded.
+// The path of libsonde.so itself, and not of the link by which Mono loads it.
 std::string own_library();
 
 }  // namespace sonde::api

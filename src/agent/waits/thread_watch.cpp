@@ -50,7 +50,7 @@ int64_t ThreadWatch::unexplained_cpu() const {
 }
 
 // The kernel adds the process's clock up thread by thread, so with thousands it is read less often.
-uint64_t ThreadWatch::cold_period() const { return std::max(period_, cold_.size() * kMillisecond / 32); }
+uint64_t ThreadWatch::cold_period() const { return std::max(period_, cold_.size() * kMillisecond / 24); }
 
 void ThreadWatch::check_cold() {
   allowance_ =

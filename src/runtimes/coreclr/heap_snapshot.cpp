@@ -6,7 +6,7 @@
 
 namespace sonde::clr {
 namespace {
-enum EventId : uint32_t {
+enum SnapshotEventId : uint32_t {
   kRoots = 16,
   kDependentHandles = 17,
   kObjects = 18,
@@ -126,6 +126,7 @@ void HeapSnapshot::write_names(FunctionNames& names, Modules& modules, Definitio
   });
   record::in_parts(statics, [&](size_t, const std::vector<Static>& part) {
     std::vector<StaticField> fields;
+    fields.reserve(part.size());
     for (const Static& field : part)
       fields.push_back({field.field, names.type_name(field.type, Qualify::no)});
     const std::vector<std::string> qualified =

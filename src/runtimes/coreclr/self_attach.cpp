@@ -35,7 +35,7 @@ void attach_to_own_runtime() {
     const auto result = connect(channel.get(), address.get(), address.size) == 0
                             ? request_attach(channel.get(), kAgentName, std::string(kLoadOnly))
                             : std::nullopt;
-    if (result == kOk || result == kAttachResumed) return;
+    if (result && (*result == kOk || *result == kAttachResumed)) return;
   }
   if (dlopen(kRuntimeLibrary, RTLD_LAZY | RTLD_NOLOAD) == nullptr) return;
   throw api::Failure(SONDE_ERROR_UNSUPPORTED,

@@ -35,7 +35,7 @@ void CodeTable::add_method(Method* method, JitInfo* info) {
   add(std::move(code));
 }
 
-void CodeTable::add(Code code) {
+void CodeTable::add(Code&& code) {
   const std::lock_guard lock(mutex_);
   code_.try_emplace(code.start, std::move(code));
 }

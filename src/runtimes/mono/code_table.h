@@ -35,7 +35,7 @@ class CodeTable {
 
   // On the thread that Mono tells.
   void add_method(Method* method, JitInfo* info);
-  void add(Code code);
+  void add(Code&& code);
   void add_chunk(uintptr_t start, size_t size);
   // The starts of the code in a chunk.
   std::vector<uintptr_t> in_chunk(uintptr_t chunk);

@@ -176,10 +176,48 @@ static void streaming(void) {
   OK(sonde_hand_back_segment(held.id));
 }
 
+static void read_name(void* value, void* data) { memcpy(value, data, 8); }
+
+static void counters(void) {
+  static int32_t depth = -3;
+  const sonde_counter number = {.name = "depth", .type = SONDE_COUNTER_INT32};
+  const sonde_counter text = {.name = "name",
+                              .section = "shop",
+                              .type = SONDE_COUNTER_STRING,
+                              .variance = SONDE_COUNTER_CONSTANT,
+                              .size = 8};
+  size_t before = 0;
+  size_t count = 0;
+  OK(sonde_count_counters(&before));
+  OK(sonde_register_counter(&number, NULL, &depth));
+  OK(sonde_register_counter(&text, read_name, "too long a name"));
+  CHECK(sonde_register_counter(&number, NULL, &depth) == SONDE_ERROR_BAD_ARGUMENT);
+  OK(sonde_count_counters(&count));
+  CHECK(before >= 10 && count == before + 2);
+
+  const sonde_counter* found = NULL;
+  int32_t value = 0;
+  char name[8];
+  OK(sonde_get_counter(before, &found));
+  CHECK(strcmp(found->section, "program") == 0 && found->size == 4);
+  OK(sonde_sample_counter(before, &value, sizeof value));
+  OK(sonde_sample_counter(before + 1, name, sizeof name));
+  CHECK(value == -3 && strcmp(name, "too lon") == 0);
+  CHECK(sonde_sample_counter(before + 1, &value, sizeof value) == SONDE_ERROR_BUFFER_TOO_SMALL);
+  CHECK(sonde_get_counter(count, &found) == SONDE_ERROR_NOT_FOUND);
+
+  sonde_options options = SONDE_DEFAULT_OPTIONS;
+  options.events = SONDE_EVENT_COUNTERS;
+  OK(sonde_start(&options));
+  depth = 12;
+  OK(sonde_stop_to_file("counters.sonde", NULL));
+}
+
 int main(int count, char** arguments) {
   CHECK(count == 2);
   if (strcmp(arguments[1], "window") == 0) window();
   if (strcmp(arguments[1], "errors") == 0) errors();
   if (strcmp(arguments[1], "streaming") == 0) streaming();
+  if (strcmp(arguments[1], "counters") == 0) counters();
   return puts("done") < 0;
 }
