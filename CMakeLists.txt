@@ -30,7 +30,8 @@ add_compile_definitions(SONDE_VERSION="${PROJECT_VERSION}")
 if(SONDE_SANITIZE)
   string(REPLACE fuzz "address,undefined,fuzzer-no-link" sanitizers ${SONDE_SANITIZE})
   string(REPLACE threads thread sanitizers ${sanitizers})
-  add_compile_options(-O1 -gline-tables-only -fsanitize=${sanitizers} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=${sanitizers} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+                      -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/sanitized/ignored.txt)
   add_link_options(-fsanitize=${sanitizers})
 endif()
 

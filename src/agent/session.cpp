@@ -423,7 +423,8 @@ void Session::wind_down(bool has_writer) {
   guarded([&] {
     if (!has_writer) throw std::runtime_error("the process cannot start another thread");
     drain(Drain::last);
-    if (request_.counter_interval != 0 && !was_paused_) counter_log_.take_round(clock_.now(), write_);
+    if (request_.counter_interval != 0 && !(request_.paused && was_paused_))
+      counter_log_.take_round(clock_.now(), write_);
     write_progress(true);
   });
   if (!exiting) events_.heap().release();

@@ -31,8 +31,12 @@ bool open_in_browser(std::string path) {
   posix_spawn_file_actions_init(&quiet);
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     posix_spawn_file_actions_addopen(&quiet, fd, "/dev/null", O_RDWR, 0);
+  // In a session of its own, so that it outlives the terminal.
+  posix_spawnattr_t detached;
+  posix_spawnattr_init(&detached);
+  posix_spawnattr_setflags(&detached, POSIX_SPAWN_SETSID);
   char* arguments[] = {browser->data(), path.data(), nullptr};
-  const bool started = posix_spawn(nullptr, arguments[0], &quiet, nullptr, arguments, environ) == 0;
+  const bool started = posix_spawn(nullptr, arguments[0], &quiet, &detached, arguments, environ) == 0;
   posix_spawn_file_actions_destroy(&quiet);
   return started;
 }

@@ -172,7 +172,7 @@ struct Counter {
   std::string unit;
   std::string section;
   std::string tags;  // "key=value,key=value"
-  CounterType type = CounterType::real;
+  CounterType type = CounterType::int32;
   Variance variance = Variance::variable;
   uint32_t size = 0;
   SONDE_FIELDS(id, name, unit, section, tags, type, variance, size)

@@ -44,6 +44,10 @@ struct alignas(64) SampledThread {
   uint64_t window_cpu = 0;
   uint64_t window_switches = 0;
   bool writer_needed = false;
+  // In a storm of waits: those that the next sampled one will stand for, and when the last ended.
+  uint64_t carried_wait = 0;
+  uint32_t carried_waits = 0;
+  uint64_t last_wait_end = 0;
 };
 
 // Ties a perf clock's descriptor, which is all that its signal carries, to its thread.

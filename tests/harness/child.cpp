@@ -120,12 +120,18 @@ void Child::await_text(const std::string& text) const {
   }
 }
 
+// Only for a process of the harness's own, whose id is still held.
+static std::string native_stacks(pid_t pid) {
+  return run({"timeout", "60", "gdb", "-batch", "-p", std::to_string(pid), "-ex", "thread apply all bt 16"})
+      .out;
+}
+
 Outcome Child::wait(Clock::duration patience) {
   input_ = Descriptor();
   const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
   pollfd ended{process.get(), POLLIN, 0};
   if (poll(&ended, 1, static_cast<int>(patience / 1ms)) != 1)
-    throw std::runtime_error(name_ + "hangs:\n" + out() + err());
+    throw std::runtime_error(name_ + "hangs:\n" + out() + err() + native_stacks(pid_));
   int status = 0;
   rusage usage{};
   wait4(pid_, &status, 0, &usage);

@@ -179,7 +179,8 @@ TEST(Attach, AStrangerCannotJoinARecording) {
 TEST(Refusals, AWrongPid) {
   expect_refusal(run({kSonde, "record", "--pid", "4194305"}), "there is no process 4194305");
   const Child sleeper({"sleep", "30"});
-  expect_refusal(run({kSonde, "record", "--pid", std::to_string(sleeper.pid())}), "is not running CoreCLR");
+  expect_refusal(run({kSonde, "record", "--pid", std::to_string(sleeper.pid())}),
+                 "is not running .NET or Mono");
 }
 
 TEST(Refusals, AnotherUsersProcess) {

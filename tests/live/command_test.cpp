@@ -63,7 +63,7 @@ TEST(Record, BadInputGetsOneSentence) {
   EXPECT_EQ(missing.status, 127);
   expect_refusal(sonde({"record"}), "give either a command or a pid");
   expect_refusal(sonde({"record", "--", "app.dll"}), "put `dotnet app.dll`");
-  expect_refusal(sonde({"record", "--", "true"}), "ran no .NET 8 or later");
+  expect_refusal(sonde({"record", "--", "true"}), "no .NET 8 or later");
   expect_refusal(sonde({"record", "--rate", "1k", "--", "true"}), "\"1k\" is not a whole number");
   expect_refusal(sonde({"record", "--duration", "soon", "--", "true"}), "\"soon\" is not a duration");
   expect_refusal(sonde({"record", "-e", "cpu,smell", "--", "true"}), "no event \"smell\"");
@@ -88,7 +88,8 @@ TEST(Reading, BadInputGetsOneSentence) {
   expect_refusal(run({kSonde, "report", kStored, "--callers", "Nope\x1b[31m"}),
                  "no sampled method matches \"Nope\uFFFD[31m\"");
   expect_refusal(run({kSonde, "report", kStored, "--event", "alloc"}), "has no alloc events");
-  expect_refusal(run({kSonde, "export", kStored, "--format", "svg", "-o", "-"}), "use --format collapsed");
+  expect_refusal(run({kSonde, "export", kStored, "--format", "svg", "-o", "-"}),
+                 "choose one of collapsed, pprof");
   fs::copy(kStored, folder / "own");
   expect_refusal(run({kSonde, "export", folder / "own", "--format", "collapsed", "-o", folder / "own"}),
                  "the recording itself");

@@ -88,10 +88,12 @@ TEST(Memory, TooFewCollectionsAreSaidToBe) {
 // The arrays are never touched, so they take addresses and not memory.
 TEST(Memory, AHeapLargerThanTheObjectsFollowedIsStillWeighedRight) {
   const Recorded recorded = run_recorded(scenario(10, "Memory.Hoard 60000"), false, {"-e", "heap"});
-  const auto sites = live_sites(load_profile(recorded.path));
-  ASSERT_FALSE(sites.empty());
-  EXPECT_NEAR(sites[0].second.bytes, 12e9, 4 * static_cast<double>(sites[0].second.error()));
-  EXPECT_LT(sites[0].second.error(), 0.05 * 12e9);
+  // The framework's method that the site calls changes with the tier, so there is more than one.
+  LiveBytes all;
+  for (const auto& [site, live] : live_sites(load_profile(recorded.path)))
+    all.bytes += live.bytes, all.variance += live.variance;
+  EXPECT_NEAR(all.bytes, 12e9, 4 * static_cast<double>(all.error()));
+  EXPECT_LT(all.error(), 0.05 * 12e9);
 }
 
 TEST_P(Memory, RangesAreThoseOfMonitorGc) {

@@ -143,9 +143,7 @@ TEST_P(Mono, TheLibraryStartsStopsAndLabels) {
       run_recorded(mono_scenario(GetParam().version, "OnMono.Api"), false, {"--paused"}).stacks();
   EXPECT_GT(chosen.percent("OnMono.Heavy"), 80) << chosen.heaviest();
   EXPECT_EQ(chosen.weight("OnMono.Light"), 0);
-  EXPECT_THAT(
-      run(mono_scenario(GetParam().version, "OnMono.Api"), {{"LD_LIBRARY_PATH=" SONDE_BUILD "/lib"}}).err,
-      HasSubstr("run it with LD_PRELOAD="));
+  EXPECT_THAT(run(mono_scenario(GetParam().version, "OnMono.Api")).err, HasSubstr("run it with LD_PRELOAD="));
 }
 
 TEST_P(Mono, CountersAreDecodedByTypeAndCorrected) {

@@ -172,6 +172,7 @@ std::set<std::string> blocked_stacks(const Recorded& recorded) {
     for (size_t start = 1, end = 0; (end = stack.find(';', start)) != std::string::npos; start = end + 1) {
       const std::string frame = stack.substr(start, end - start);
       if (frame.starts_with("Scenarios.") || frame.starts_with("System.")) managed += frame + ";";
+      if (frame.starts_with("Scenarios.Work.Burn")) break;  // beneath it the thread runs, and may be anywhere
     }
     if (weight > 100'000) found.insert(managed);
   }

@@ -17,13 +17,15 @@ add_custom_command(OUTPUT ${api_copies} DEPENDS ${api_files} sonde_dotnet sonde_
                    COMMAND ${CMAKE_COMMAND} -E copy ${api_files} ${programs})
 add_custom_target(api_copies DEPENDS ${api_copies})
 
-# Mono has no folder but the program's own for Sonde.dll, and needs the other build of it.
+# Mono needs the other build of Sonde.dll.
 set(mono_programs ${programs}/mono)
 set(mono_framework ${PROJECT_BINARY_DIR}/tools/mono6.12/lib/mono/4.5)
 set(mono_sources mono/OnMono.cs scenarios/Program.cs scenarios/Work.cs)
 list(TRANSFORM mono_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 file(MAKE_DIRECTORY ${mono_programs})
-add_custom_command(OUTPUT ${mono_programs}/Sonde.dll DEPENDS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/netstandard2.0/Sonde.dll sonde_dotnet
+add_custom_command(OUTPUT ${mono_programs}/Sonde.dll DEPENDS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/netstandard2.0/Sonde.dll ${api_files}
+                   sonde_dotnet sonde_agent sonde_profile
+                   COMMAND ${CMAKE_COMMAND} -E copy ${api_files} ${mono_programs}
                    COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/netstandard2.0/Sonde.dll
                            ${mono_framework}/Facades/netstandard.dll ${mono_programs})
 add_assembly(${mono_programs}/OnMono.exe SOURCES ${mono_sources} OPTIONS -define:MONO -debug:portable

@@ -39,7 +39,7 @@ void Events::take(SampledThread& thread, Occurrence what, bool weighty, const Al
 }
 
 void Events::allocated(const Allocation& allocation) {
-  constexpr uint64_t kWeightySize = 1 << 20;
+  constexpr uint64_t kWeightySize = 100 << 10;  // making one costs far more than a walk
   SampledThread* thread = threads_.own();
   if (thread == nullptr || allocation.size == 0) return;
   const Occurrence what{
@@ -76,12 +76,22 @@ void Events::wait_ended(ThreadState kind) {
   thread->state = ThreadState::running;
   if (!has(Event::lock)) return;
   const uint64_t now = monotonic_now();
-  const Occurrence what{.time = now,
-                        .weight = now - since,
-                        .subject = thread->lock_owner,
-                        .count = 1,
-                        .event = Event::lock,
-                        .state = kind};
+  Occurrence what{.time = now,
+                  .weight = now - since,
+                  .subject = thread->lock_owner,
+                  .count = 1,
+                  .event = Event::lock,
+                  .state = kind};
+  // In a storm of brief waits even telling their sites apart is too dear. One is then chosen by its length,
+  // and stands for those before it.
+  constexpr uint64_t kBrief = kMillisecond / 10;
+  if (now - std::exchange(thread->last_wait_end, now) < kBrief) {
+    thread->carried_wait += what.weight;
+    ++thread->carried_waits;
+    if (chance() * 2 * kBrief > static_cast<double>(what.weight)) return;
+    what.weight = std::exchange(thread->carried_wait, 0);
+    what.count = std::exchange(thread->carried_waits, 0);
+  }
   take(*thread, what, what.weight > 10 * kMillisecond);
 }
 

@@ -8,10 +8,10 @@
 namespace sonde::clr {
 namespace {
 
-long own_context_switches() {
+Collections::Switches own_context_switches() {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
-  return usage.ru_nvcsw + usage.ru_nivcsw;
+  return {usage.ru_nvcsw, usage.ru_nivcsw};
 }
 
 }  // namespace
@@ -29,6 +29,7 @@ void Collections::suspending(Events& events, uint32_t reason) {
   suspender_id_ = gettid();
   compacted_ = false;
   switches_at_finish_.reset();
+  said_background_.reset();
   if (thread != nullptr) thread->state = ThreadState::gc;
   events.markers().gc_paused = true;
 }
@@ -41,13 +42,25 @@ void Collections::started(int generation, bool induced) {
   if (generation == kOldestGeneration) background_.reset();
 }
 
-void Collections::set_reason(uint32_t reason) {
+void Collections::describe(uint32_t generation, uint32_t reason, uint32_t type) {
+  constexpr uint32_t kBackground = 1;
   // GCStart's reasons (gc_reason in gc/gc.h), with the several kinds of induced and of low memory merged.
   constexpr const char* kReasons[] = {"allocation",       "induced",      "low memory",   "automatic",
                                       "large allocation", "out of space", "out of space", "induced",
                                       "automatic",        "low memory",   "induced"};
   const std::lock_guard lock(mutex_);
   if (pause_ && reason < std::size(kReasons)) pause_->reason = kReasons[reason];
+  if (generation == kOldestGeneration) said_background_ = type == kBackground;
+}
+
+// Without events: only for a background collection does this thread wait between the finish and the
+// resumption, for that one's thread. That may preempt it instead, but so may any thread, and an induced one
+// is seldom that.
+bool Collections::began_in_background(const GcPause& pause) const {
+  if (pause.generation != kOldestGeneration || said_background_) return said_background_.value_or(false);
+  const Switches now = own_context_switches();
+  return !switches_at_finish_ || now.waits != switches_at_finish_->waits ||
+         (now.preemptions != switches_at_finish_->preemptions && pause.reason != std::string_view("induced"));
 }
 
 void Collections::add_ranges(uint64_t moved, uint64_t in_place, bool compacting) {
@@ -73,9 +86,7 @@ void Collections::resuming(Events& events) {
   const std::lock_guard lock(mutex_);
   if (!pause_) return;
   GcPause pause = *std::exchange(pause_, std::nullopt);
-  // Only for a background collection does this thread wait between the finish and here, for that one's
-  // thread.
-  if (pause.generation == kOldestGeneration && switches_at_finish_ != own_context_switches()) {
+  if (began_in_background(pause)) {
     pause.kind = "background";
     background_ = pause;
   } else if (pause.generation >= 0) {

@@ -12,6 +12,10 @@ namespace sonde::clr {
 // and ends with no pause at all.
 class Collections {
  public:
+  struct Switches {
+    long waits;
+    long preemptions;
+  };
   explicit Collections(GcRanges ranges) : ranges_(ranges) {}
 
   void suspending(Events& events, uint32_t reason);
@@ -20,17 +24,19 @@ class Collections {
   void finished(Events& events);
 
   // From the runtime's events, when they are on.
-  void set_reason(uint32_t reason);
+  void describe(uint32_t generation, uint32_t reason, uint32_t type);
   void add_ranges(uint64_t moved, uint64_t in_place, bool compacting);
 
  private:
+  bool began_in_background(const GcPause& pause) const;
   const GcRanges ranges_;
   std::mutex mutex_;
   std::optional<GcPause> pause_;
   sampling::SampledThread* suspender_ = nullptr;
   pid_t suspender_id_ = 0;
   bool compacted_ = false;
-  std::optional<long> switches_at_finish_;
+  std::optional<Switches> switches_at_finish_;
+  std::optional<bool> said_background_;
   std::optional<GcPause> background_;  // the first pause of the background collection that is under way
 };
 

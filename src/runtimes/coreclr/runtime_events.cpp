@@ -67,7 +67,9 @@ Info::Provider runtime_events_for(const SessionRequest& request, int major_versi
 
 void on_runtime_event(uint32_t id, Bytes payload, Events& events, Collections& collections) {
   switch (id) {
-    case kGcStart: return collections.set_reason(read_at<uint32_t>(payload, 8));
+    case kGcStart:
+      return collections.describe(read_at<uint32_t>(payload, 4), read_at<uint32_t>(payload, 8),
+                                  read_at<uint32_t>(payload, 12));
     case kAllocationTick: return events.allocated(read_tick(payload));
     case kAllocationSampled: return events.allocated(read_sampled(payload));
     case kSurvivingRanges: return add_ranges(payload, false, collections);
