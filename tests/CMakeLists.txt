@@ -20,6 +20,10 @@ build_by_folder(sonde_tests)
 # These count the user's timers or a thread's context switches, or compare two timings of one pause, which other tests
 # would disturb.
 set(alone "*TimersWhenTheyRunOut*:*OnlyCalmThreads*:*PausesAddUp*:*PausesTheOtherThreads*")
+# These weigh a fraction of a second. With more runnable threads than cores, the tick can miss all of its end.
+string(APPEND alone ":CApi.AProfileHolds*:CApi.EachMistake*:CApi.Segments*:*Mono.AKnownSplit*"
+       ":*DotnetApi.StartsAndStops*:*DotnetApi.Chooses*:DotnetApi.LeavesAn*:*DotnetApi.LabelsFollow*"
+       ":*Mono.CodeKeepsItsName*:*Mono.AnUnhandled*:*Mono.TheLibraryStarts*")
 gtest_discover_tests(sonde_tests TEST_FILTER "-${alone}" PROPERTIES TIMEOUT 400)
 gtest_discover_tests(sonde_tests TEST_FILTER "${alone}" PROPERTIES TIMEOUT 400 RUN_SERIAL TRUE)
 

@@ -208,7 +208,7 @@ void Session::follow_pause() {
   const bool paused = sampler_.paused;
   if (paused == was_paused_) return;
   const uint64_t cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID);
-  if (paused) drain(Drain::pausing);
+  if (paused) drain(Drain::pausing), write_counters();
   if (!paused) cpu_before_ += cpu - std::max(cpu_at_pause_, cpu_before_);
   if (watch_) watch_->start_afresh();
   cpu_at_pause_ = cpu;
@@ -264,12 +264,17 @@ void Session::take_wall_round() {
   }
 }
 
+void Session::write_counters() {
+  if (request_.counter_interval == 0) return;
+  writer_cpu_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  counter_log_.take_round(clock_.now(), write_);
+}
+
 // Returns when the next is due.
 uint64_t Session::take_counter_round(uint64_t due) {
   constexpr uint64_t kTimeToArrive = 80 * kMillisecond;
   const uint64_t interval = request_.counter_interval * kMillisecond;
-  writer_cpu_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
-  if (!sampler_.paused) counter_log_.take_round(clock_.now(), write_);
+  if (!was_paused_) write_counters();
   send();
   if (runtime_->find_counter_sources() || due == 0) due = monotonic_now() + kTimeToArrive;
   return std::max(due + interval, monotonic_now());
@@ -423,8 +428,7 @@ void Session::wind_down(bool has_writer) {
   guarded([&] {
     if (!has_writer) throw std::runtime_error("the process cannot start another thread");
     drain(Drain::last);
-    if (request_.counter_interval != 0 && !(request_.paused && was_paused_))
-      counter_log_.take_round(clock_.now(), write_);
+    if (!was_paused_) write_counters();
     write_progress(true);
   });
   if (!exiting) events_.heap().release();

@@ -75,6 +75,7 @@ class Session : public std::enable_shared_from_this<Session> {
   bool drain(Drain depth);
   void add(const sampling::RawSample& sample);
   void take_wall_round();
+  void write_counters();
   uint64_t take_counter_round(uint64_t due);
   void lose(LossCause cause, uint64_t count);
   void follow_pause();
