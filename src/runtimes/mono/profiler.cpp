@@ -38,8 +38,8 @@ void before_unload(Session* session, uintptr_t start, const std::function<void()
 
 void mark(const char* what, const std::string& domain) {
   Events::use([&](Events& events) {
-    events.markers().add(
-        record::Marker{.name = what, .start = monotonic_now(), .details = {{"name", domain}}});
+    if (const sampling::SampledThread* thread = events.own_thread())
+      events.markers().add(record::Marker{what, thread->id, monotonic_now(), 0, {{"name", domain}}});
   });
 }
 
