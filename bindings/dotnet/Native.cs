@@ -8,7 +8,7 @@ namespace Sonde;
 // sonde.h, as it is.
 internal static unsafe class Native
 {
-    public const string Library = "libsonde.so";
+    const string Library = "libsonde.so";
 
     public enum Status { Ok, AlreadyStarted, NotStarted, BadInterval, SegmentNotHeld, ShutDown, BadArgument, BufferTooSmall, NotFound, NotStreaming, Unsupported, File }
 

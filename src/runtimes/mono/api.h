@@ -27,6 +27,7 @@ struct SourceLocation {
   F(int, profiler_enable_allocations)                                                 \
   F(char*, get_runtime_build_info)                                                    \
   F(void, free, void*)                                                                \
+  F(void, dllmap_insert, Image*, const char*, const char*, const char*, const char*)  \
   F(Domain*, get_root_domain)                                                         \
   F(Domain*, domain_get)                                                              \
   F(const char*, jit_info_get_code_start, JitInfo*)                                   \

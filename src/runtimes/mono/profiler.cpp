@@ -137,6 +137,13 @@ void wait_ended(void* /*profiler*/, Object* /*monitor*/) {
   Events::use([](Events& events) { events.wait_ended(ThreadState::lock_wait); });
 }
 
+// Mono would rather load a copy of the agent from beside the program, and there must be only one.
+void claim_library_name(void* /*profiler*/) {
+  guarded([](Session*) {
+    api.dllmap_insert(nullptr, "libsonde.so", nullptr, sonde::api::own_library().c_str(), nullptr);
+  });
+}
+
 void listen(uint32_t events) {
   if (!resident->lacks.empty()) return;
   const bool waits = (events & (bit(Event::lock) | bit(Event::wall))) != 0;
@@ -173,6 +180,7 @@ void prepare() {
   api.on("thread_name", thread_named);
   api.on("thread_stopped", thread_stopped);
   api.on("gc_event", gc_event);
+  api.on("runtime_initialized", claim_library_name);
   api.on(
       "runtime_shutdown_begin", +[](void*) { Session::end_with_process(); });
   counters::add_finder(find_counters);
