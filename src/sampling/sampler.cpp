@@ -202,8 +202,17 @@ uint64_t site_here(Sampler& sampler, SampledThread& thread, Registers registers)
   uint64_t site = registers.value[kSp];
   uint64_t frames[kSiteFrames];
   size_t count = 0;
-  if (claim(thread))
-    walk(registers, thread.stack.above(site), rule_finder(sampler), frames, count, kSiteFrames);
+  const StackRange stack = claim(thread) ? thread.stack.above(site) : StackRange();
+  if (walk(registers, stack, rule_finder(sampler), frames, count, kSiteFrames) == WalkEnd::needs_rule) {
+    // Past code that is yet to be learned, the words that point into known code still tell its callers apart.
+    constexpr uintptr_t kScanned = 256;
+    frames[count++] = registers.address();
+    uint64_t word = 0;
+    for (uintptr_t at = 0;
+         at < kScanned && count < kSiteFrames && stack.read(registers.value[kSp] + at, word); at += 8) {
+      if (sampler.rules.find(word - 1, false).kind != RuleKind::missing) frames[count++] = word;
+    }
+  }
   for (size_t i = 0; i < count; ++i) site = (site ^ site >> 29) * 0x9E3779B97F4A7C15 + frames[i];
   return site;
 }

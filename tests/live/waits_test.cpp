@@ -42,7 +42,9 @@ TEST_P(Waits, WallTimeHasEveryStateInItsShare) {
   const Recorded recorded = run_scenario("Waits.EveryState 10", {"-e", "wall"});
   expect_every_state(recorded);
   const Stacks shown = recorded.stacks();
-  EXPECT_EQ(shown.weight("LowLevelLifoSemaphore.Wait"), 0) << shown.heaviest();
+  // A pool thread spins before it blocks, and then it is running.
+  const Stacks by_state = recorded.stacks({"--by", "state", "--focus", "LowLevelLifoSemaphore.Wait"});
+  EXPECT_EQ(by_state.weight(), by_state.weight(";[running];")) << by_state.heaviest();
   EXPECT_GT(recorded.stacks({"--idle", "--thread", "TP Worker"}).weight("LowLevelLifoSemaphore.Wait"), 3e6);
   // Besides the worker and the holders, only the main thread has anything to wait for.
   EXPECT_LT(shown.weight() - shown.weight(";Work.Start.lambda#0;") - shown.weight(";Program.Main;"),
