@@ -17,9 +17,10 @@ add_executable(sonde_tests ${test_sources} ${tested_alone})
 target_link_libraries(sonde_tests PRIVATE harness GTest::gmock_main ${CMAKE_DL_LIBS})
 add_dependencies(sonde_tests sonde programs sonde_nuget)
 build_by_folder(sonde_tests)
-# These count the user's timers or a thread's context switches, or compare two timings of one pause, which other tests
-# would disturb.
+# These count the user's timers or a thread's context switches, compare two timings of one pause, or suspend the program,
+# which other tests would disturb.
 set(alone "*TimersWhenTheyRunOut*:*OnlyCalmThreads*:*PausesAddUp*:*PausesTheOtherThreads*")
+string(APPEND alone ":*Suspend.TheRuntimesWalker*:*Suspend.CpuTimeAddsUp*")
 # These weigh a fraction of a second. With more runnable threads than cores, the tick can miss all of its end.
 string(APPEND alone ":CApi.AProfileHolds*:CApi.EachMistake*:CApi.Segments*:*Mono.AKnownSplit*"
        ":*DotnetApi.StartsAndStops*:*DotnetApi.Chooses*:DotnetApi.LeavesAn*:*DotnetApi.LabelsFollow*"
