@@ -125,7 +125,8 @@ TEST_P(DotnetApi, ACallAfterShutdownHasItsOwnException) {
 }
 
 TEST(DotnetApi, AThousandCyclesUnderThreadChurnLeakNothing) {
-  Child program(scenario(10, "Api.Cycles 250"), {{"DOTNET_TieredCompilation=0"}});
+  // Each of malloc's arenas keeps freed memory, and which ones the threads get is chance.
+  Child program(scenario(10, "Api.Cycles 250"), {{"DOTNET_TieredCompilation=0", "MALLOC_ARENA_MAX=1"}});
   std::string cycled;
   const auto cycle = [&] {
     program.send("\n");
