@@ -82,8 +82,14 @@ set(self_contained -static-libstdc++ -static-libgcc -Wl,--version-script=${agent
 target_link_options(sonde_agent PRIVATE ${self_contained})
 
 # The name that Mono looks for, in a folder that `sonde record` can put on the library path.
-file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde)
+file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde/node)
 file(CREATE_LINK ../libsonde.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde/libmono-profiler-sonde.so SYMBOLIC)
+# The npm package, whose register.js is also how `sonde record` gets into Node.js.
+file(GLOB node_files CONFIGURE_DEPENDS bindings/node/*)
+foreach(file ${node_files})
+  configure_file(${file} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde/node/ COPYONLY)
+endforeach()
+file(CREATE_LINK ../../libsonde.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde/node/libsonde.so SYMBOLIC)
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde DESTINATION lib)
 
 sources_in(tool_sources src/symbols src/heap src/profile src/formats src/terminal src/capture)

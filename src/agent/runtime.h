@@ -29,11 +29,18 @@ class Runtime : public CodeSource {
   virtual void introduce_threads(Session& /*session*/) {}
   virtual void begin(Session& /*session*/, Definitions& /*definitions*/) {}
   virtual void end_batch(Session& /*session*/, Definitions& /*definitions*/) {}
+  // As the session is about to end, for what the runtime has yet to report.
+  virtual void catch_up() {}
   virtual void end(bool /*process_exiting*/) noexcept {}
 
   // On the writer thread, after each round of counters. Returns true if it has asked for more of them, whose
   // first values take a whole interval to come.
   virtual bool find_counter_sources() { return false; }
+
+  // On the writer thread, for a runtime whose code moves. Gives the frames, leaf first, with its own turned
+  // into locations that are marked kNamed. Valid until the next call.
+  static constexpr uint64_t kNamed = uint64_t{1} << 63;
+  virtual std::span<const uint64_t> name_frames(std::span<const uint64_t> frames, uint64_t /*time*/) { return frames; }
 
   // On the writer thread. True for managed code of the runtime's own in which it raises an event.
   virtual bool raises_events(const Region& /*function*/) { return false; }

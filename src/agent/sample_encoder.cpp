@@ -36,7 +36,8 @@ record::Id SampleEncoder::path_of(record::Id thread, std::span<const uint64_t> f
   record::Id stack = whole ? 0 : labelled("[truncated]");
   if (shared != 0) stack = path.steps.back().second;
   for (size_t left = frames.size() - shared; left-- > 0;) {
-    stack = node(stack, code_.location(frames[left]));
+    const uint64_t frame = frames[left];
+    stack = node(stack, frame >> 32 == Runtime::kNamed >> 32 ? static_cast<record::Id>(frame) : code_.location(frame));
     if (whole) path.steps.emplace_back(frames[left], stack);
   }
   return stack;
@@ -67,8 +68,8 @@ record::Id SampleEncoder::stack_of(const sampling::Occurrence& what, std::span<c
       if (function != nullptr && !runtime_.raises_events(*function)) break;
     }
   }
-  const record::Id stack =
-      frames.empty() && whole ? labelled("[native code]") : path_of(what.thread, frames, whole);
+  frames = runtime_.name_frames(frames, what.time);
+  const record::Id stack = frames.empty() && whole ? labelled("[native code]") : path_of(what.thread, frames, whole);
   const bool has_type = what.event == Event::alloc || what.event == Event::exception;
   return has_type ? node(stack, type_location(what.subject)) : stack;
 }

@@ -20,6 +20,7 @@ class SampleEncoder {
   // Frames are leaf first. For the runtime's events, the frames in which it reported them are left off, and
   // the type that was allocated or thrown is the leaf.
   record::Id stack_of(const sampling::Occurrence& what, std::span<const uint64_t> frames, bool whole);
+  record::Id node(record::Id parent, record::Id location);
   // A stack that only says what it is, such as "[start-up]".
   record::Id labelled(const std::string& label) { return node(0, definitions_.label(label)); }
 
@@ -43,7 +44,7 @@ class SampleEncoder {
   };
 
   record::Id path_of(record::Id thread, std::span<const uint64_t> frames, bool whole);
-  record::Id node(record::Id parent, record::Id location);
+  
   record::Id type_location(uintptr_t type);
 
   CodeMap& code_;

@@ -232,7 +232,7 @@ void Session::add(const sampling::RawSample& sample) {
   const sampling::Occurrence& what = sample.what;
   if (what.event == Event::wall) {
     if (what.count == 0) return wall_times_.end(what.thread, what.time);
-    if (was_paused_ && sampler_.paused) return;
+    if (stayed_paused()) return;
     return wall_times_.observe(what, what.state == ThreadState::running ? 0 : encoder_.stack_of(sample));
   }
   const record::Id stack = encoder_.stack_of(sample);
@@ -419,6 +419,7 @@ void Session::run() {
                                request_.has(Event::wall));
     }
     sample_until_told();
+    runtime_->catch_up();
   });
   wind_down(true);
 }

@@ -57,6 +57,10 @@ class Session : public std::enable_shared_from_this<Session> {
   bool attached() const { return attached_; }
   ThreadTable& threads() { return threads_; }
   Runtime& runtime() { return *runtime_; }
+  // These three are for the writer thread.
+  SampleEncoder& encoder() { return encoder_; }
+  Events& events() { return events_; }
+  bool stayed_paused() const { return was_paused_ && sampler_.paused; }
   void write(const record::Record& record);
   // For more data than can be held: waits for the reader to take it. Returns false if the reader stalls.
   bool write_and_wait(const record::Record& record);

@@ -24,7 +24,7 @@ sonde_state state_of(const Profile& profile, const Profile::Sample& sample, Cate
     case Category::native: return SONDE_STATE_NATIVE;
     case Category::user:
     case Category::framework:
-      return profile.frames[profile.stacks[sample.stack].frame].tier == Tier::interpreted
+      return is_interpreted(profile.frames[profile.stacks[sample.stack].frame].tier)
                  ? SONDE_STATE_INTERPRETED
                  : SONDE_STATE_COMPILED;
     default: return SONDE_STATE_OTHER;

@@ -2,6 +2,8 @@
 
 #include <utf8.h>
 
+#include <charconv>
+
 #include <algorithm>
 
 namespace sonde {
@@ -18,6 +20,18 @@ std::string printable(std::string_view text) {
     if (control || rearranges) c = kReplacement;
   }
   return utf8::utf32to8(characters);
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    uint8_t byte = 0;
+    const char* end = text.data() + std::min(at + 3, text.size());
+    const bool escaped = text[at] == '%' && std::from_chars(text.data() + at + 1, end, byte, 16).ptr == text.data() + at + 3;
+    plain += escaped ? static_cast<char>(byte) : text[at];
+    at += escaped ? 2 : 0;
+  }
+  return plain;
 }
 
 std::string trimmed(std::string_view text) {

@@ -11,6 +11,8 @@ std::string printable(std::string_view text);
 std::string trimmed(std::string_view text);
 // The parts that are not empty, trimmed.
 std::vector<std::string> split(std::string_view text, char separator);
+// With each %XX as its byte.
+std::string percent_decoded(std::string_view text);
 // ASCII lower case, without the white space around it.
 std::string folded(std::string_view text);
 

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <filesystem>
+#include <iomanip>
 #include <sstream>
 
 #include "binary/error.h"
@@ -31,6 +32,15 @@ void append_to_path(const char* name, const std::string& entry) {
   setenv(name, (others.empty() ? entry : others + ":" + entry).c_str(), 1);
 }
 
+// Ahead of the user's own options, so that their preloads are recorded too.
+void add_node_option(const std::string& script) {
+  std::ostringstream option;
+  option << "--require " << std::quoted(script);
+  const std::string others = variable("NODE_OPTIONS");
+  if (access(script.c_str(), R_OK) == 0 && others.find(option.str()) == std::string::npos)
+    setenv("NODE_OPTIONS", (option.str() + (others.empty() ? "" : " " + others)).c_str(), 1);
+}
+
 void set_agent_variables(const std::string& program, const SessionRequest& request) {
   constexpr const char* kProfilers = "CORECLR_NOTIFICATION_PROFILERS";
   const std::string agent = agent_path();
@@ -51,9 +61,10 @@ void set_agent_variables(const std::string& program, const SessionRequest& reque
   setenv("CORECLR_ENABLE_NOTIFICATION_PROFILERS", "1", 1);
   setenv("DOTNET_RichDebugInfo", "1", 0);
   setenv(kSessionVariable, request.to_text().c_str(), 1);
-  // Mono looks for its module on the library path. That folder holds nothing else.
+  // Mono looks for its module on the library path. That folder holds no other library.
   add_mono_option();
   append_to_path("LD_LIBRARY_PATH", fs::path(agent).parent_path() / "sonde");
+  add_node_option(node_preload_path());
   if (!preload) return;
   append_to_path("LD_PRELOAD", agent);
   setenv(kPreloadVariable, fs::canonical(program).c_str(), 1);
@@ -69,6 +80,8 @@ std::string agent_path() {
   }
   return agent;
 }
+
+std::string node_preload_path() { return fs::path(agent_path()).parent_path() / "sonde" / "node" / "register.js"; }
 
 std::optional<std::string> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) return name;

@@ -13,6 +13,9 @@ namespace sonde {
 // libsonde.so, beside this program's folder. Throws Error.
 std::string agent_path();
 
+// The script that loads it into Node.js.
+std::string node_preload_path();
+
 // Where the shell would find the program, or nothing.
 std::optional<std::string> find_program(const std::string& name);
 

@@ -10,7 +10,7 @@ namespace sonde::cli {
 namespace {
 
 constexpr const char* kIntroduction =
-    R"(Sonde shows where a .NET or Mono program's CPU time, waiting and memory go.
+    R"(Sonde shows where a .NET, Mono or Node.js program's CPU time, waiting and memory go.
 
 Examples:
   sonde record -- dotnet app.dll          profile a program from its start

@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <bit>
+#include <filesystem>
+
 #include "binary/error.h"
 #include "binary/text.h"
 #include "capture/attach.h"
@@ -45,9 +48,10 @@ SessionRequest request_for(const RecordOptions& options) {
 }
 
 std::string file_stem(const std::string& program) {
-  std::string stem = program.ends_with(".dll") || program.ends_with(".exe")
-                         ? program.substr(0, program.size() - 4)
-                         : program;
+  std::string stem = program;
+  for (const std::string_view extension : {".dll", ".exe", ".js", ".mjs", ".cjs", ".ts"}) {
+    if (program.ends_with(extension)) stem.resize(program.size() - extension.size());
+  }
   // The name is shown in a command to paste, so it keeps nothing that a shell would act on.
   std::erase_if(stem,
                 [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-' && c != '_'; });
@@ -72,12 +76,27 @@ void show_result(const Profile& profile, const OutputFile& output) {
     throw Error("nothing was recorded, because {} switches profiling off; unset it.", setting);
   }
   throw Error(
-      "nothing was recorded, because \"{}\" ran no Mono, and no .NET 8 or later with diagnostics on; see "
+      "nothing was recorded, because \"{}\" ran no Mono or Node.js, and no .NET 8 or later with diagnostics on; see "
       "`sonde doctor`.",
       command);
 }
 
+// Where the runtime is known beforehand. Otherwise the agent says what it has left out.
+void refuse_what_node_lacks(const SessionRequest& request) {
+  if (const uint32_t lacking = request.events_optional ? 0 : request.events & ~kNodeEvents)
+    throw Error("Node.js cannot record {}; choose from cpu, wall, alloc, heap and counters.", kEventNames[std::countr_zero(lacking)]).with_status(2);
+}
+
+void check_node_command(const std::vector<std::string>& command, const SessionRequest& request) {
+  if (base_name(command[0]) != "node") return;
+  refuse_what_node_lacks(request);
+  const auto has = [&](const char* option) { return std::ranges::count(command, option) != 0; };
+  if ((has("--permission") || has("--experimental-permission")) && !has("--allow-addons"))
+    throw Error("Node.js's permission model keeps the agent out; add --allow-addons and --allow-fs-read={}.", std::filesystem::path(agent_path()).parent_path().string());
+}
+
 int record_command(const RecordOptions& options, SessionRequest request, uint64_t duration) {
+  check_node_command(options.command, request);
   std::string command_line;
   for (const std::string& argument : options.command) command_line += argument + '\0';
   const SignalQueue signals;
@@ -147,6 +166,7 @@ int record(const RecordOptions& options) {
   }
   if (options.pid == 0) return record_command(options, request, duration);
   const Target target = Target::inspect(options.pid);
+  if (target.runtime.starts_with("Node.js")) refuse_what_node_lacks(request);
   OutputFile output(options.output, file_stem(target.name));
   show_result(record_process(target, request, duration, output), output);
   return 0;

@@ -27,12 +27,17 @@ class Definitions {
     return id;
   }
 
-  record::Id source_file(const std::string& path) {
+  record::Id source_file(const std::string& path, const std::string& source_map = {}) {
     constexpr record::Id kFirst = 1 << 20;  // beyond those that `sonde` adds to the stream
-    const auto [file, added] = source_files_.try_emplace(path, kFirst + source_files_.size());
-    if (added) write_(record::SourceFile{file->second, path});
-    return file->second;
+    const auto [entry, added] = source_files_.try_emplace(path, kFirst + source_files_.size(), false);
+    auto& [id, mapped] = entry->second;
+    if (added || (!mapped && !source_map.empty())) write_(record::SourceFile{id, path, source_map});
+    mapped |= !source_map.empty();
+    return id;
   }
+
+  // Changes when the ids of locations may no longer be used.
+  uint64_t era() const { return era_; }
 
   void write(const record::Record& record) { write_(record); }
   void notice(std::string text) { write_(record::Notice{std::move(text)}); }
@@ -47,7 +52,8 @@ class Definitions {
   std::tuple<Last<record::Module>, Last<record::Function>, Last<record::Location>, Last<record::LabelSet>>
       last_;
   std::map<std::string, record::Id> labels_;
-  std::map<std::string, record::Id> source_files_;
+  std::map<std::string, std::pair<record::Id, bool>> source_files_;
+  uint64_t era_ = 0;
 };
 
 }  // namespace sonde

@@ -8,6 +8,7 @@
 #include "binary/byte_reader.h"
 #include "binary/text.h"
 #include "profile/live_heap.h"
+#include "recording/script_name.h"
 
 namespace sonde {
 namespace {
@@ -133,8 +134,10 @@ void ProfileBuilder::add(Stream& stream, const record::Module& module) {
 }
 
 void ProfileBuilder::add(Stream& stream, const record::Function& function) {
-  stream.functions[function.id] = {this->function(function.name, lookup(stream.modules, function.module)),
-                                   function.state_machine};
+  const Index file = lookup(stream.files, function.file);
+  const Index index = this->function(function.name + script_suffix(profile_.files[file], function.line), lookup(stream.modules, function.module));
+  if (file != 0) profile_.functions[index].file = file, profile_.functions[index].line = function.line;
+  stream.functions[function.id] = {index, function.state_machine};
 }
 
 void ProfileBuilder::add(Stream& stream, const record::SourceFile& file) {

@@ -11,7 +11,7 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
 }
 
 bool is_framework(const std::string& assembly) {
-  return assembly == "System" ||
+  return assembly == "System" || assembly == kNodeModule ||
          (starts_with_any(assembly, {"System.", "Microsoft.AspNetCore", "Microsoft.Extensions.",
                                      "Microsoft.Win32.", "Microsoft.CSharp", "Microsoft.VisualBasic",
                                      "Microsoft.Net.Http.", "FSharp.Core", "mscorlib", "Mono."}) &&
@@ -27,6 +27,17 @@ std::optional<Category> by_linked_name(const std::string& name) {
   }
   if (starts_with_any(name, {"Rhp", "RhNew", "RhAlloc"})) return Category::runtime;
   return std::nullopt;
+}
+
+// V8's collector and compilers are in the one library, and share their threads.
+Category by_v8_name(std::string_view name) {
+  constexpr std::string_view kInternal = "v8::internal::";
+  const size_t at = name.find(kInternal);
+  if (at == name.npos || at > name.find('(')) return Category::runtime;
+  name.remove_prefix(at + kInternal.size());
+  if (starts_with_any(name, {"Heap::CollectGarbage", "ConcurrentMarking", "IncrementalMarking::", "Scavenge", "MarkCompact", "MinorMarkSweep", "Sweeper::", "PageEvacuationJob", "PointersUpdatingJob", "ParallelClearingJob", "ArrayBufferSweeper::Sweeping"}))
+    return Category::gc;
+  return starts_with_any(name, {"compiler::", "maglev::", "baseline::", "Compiler::", "OptimizingCompile", "Deoptimizer::", "RegExpImpl::Compile"}) ? Category::jit : Category::runtime;
 }
 
 // The framework's methods that say why a thread has blocked beneath them.
@@ -54,6 +65,7 @@ std::optional<Category> wait_in(std::string_view name) {
                  "pthread_rwlock_", "___pthread_mutex_", "___pthread_rwlock_"})) {
     return Category::lock;
   }
+  if (name.starts_with("v8::internal::FutexEmulation::Wait")) return Category::waiting;
   if (name.starts_with("System.Threading.Thread.Sleep")) return Category::sleeping;
   if (starts_with_any(name, {"System.Net.Sockets.Socket.", "System.Net.Sockets.SocketAsyncContext.Perform"}))
     return Category::io;
@@ -99,13 +111,13 @@ std::optional<Category> own_category(const Profile& profile, Profile::Index fram
   const Profile::Module& module = profile.module_of(frame);
   if (function.module == 0) {
     if (function.name.starts_with("[stub")) return std::nullopt;
-    if (function.name.starts_with("[dynamic]")) return Category::user;
+    if (function.name.starts_with("[dynamic]") || function.name == "[unnamed JavaScript]") return Category::user;
     if (!function.name.starts_with('[')) return std::nullopt;  // a type
     if (function.name == "[native code]") return Category::native;
     return function.name == "[start-up]" ? Category::runtime : Category::unknown;
   }
   if (module.kind == ModuleKind::jit) return Category::jit;
-  if (module.kind == ModuleKind::runtime) return Category::runtime;
+  if (module.kind == ModuleKind::runtime) return by_v8_name(function.name);
   if (module.kind != ModuleKind::managed) return Category::native;
   const auto linked = profile.frames[frame].tier == Tier::none ? by_linked_name(function.name) : std::nullopt;
   return linked.value_or(is_framework(module.name) ? Category::framework : Category::user);

@@ -41,6 +41,9 @@ struct Profile {
   struct Function {
     std::string name;
     Index module = 0;
+    // Where a script's function begins, which its name ends with.
+    Index file = 0;
+    uint32_t line = 0;
   };
   struct Frame {
     Index function = 0;

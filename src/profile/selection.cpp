@@ -83,6 +83,12 @@ std::string_view tier_name(Tier tier) {
     case Tier::osr: return "OSR";
     case Tier::tier1: return "tier 1";
     case Tier::interpreted: return "interpreted";
+    case Tier::baseline: return "baseline";
+    case Tier::mid_tier: return "mid-tier";
+    case Tier::optimized: return "optimized";
+    case Tier::ahead_of_time: return "AOT";
+    case Tier::c_interpreted: return "C interpreter";
+    case Tier::deoptimized: return "deoptimized";
     default: return "native";
   }
 }

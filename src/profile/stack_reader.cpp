@@ -29,6 +29,8 @@ bool is_plumbing(std::string_view name) {
       "System.Threading.Thread.StartHelper.",
       "System.Threading.ThreadPool..cctor.",
       "System.Threading.ThreadPoolWorkQueue.Dispatch",
+      "Builtins_AsyncFunction", "Builtins_CEntry", "Builtins_Call", "Builtins_Construct", "Builtins_Interpreter", "Builtins_JS",
+      "Builtins_PromiseFulfillReactionJob", "Builtins_RunMicrotasks", "v8::Function::Call(", "v8::internal::(anonymous namespace)::Invoke", "v8::internal::Builtin_HandleApiCall", "v8::internal::Execution::", "v8::internal::FunctionCallbackArguments::Call", "v8::internal::MicrotaskQueue::",
   };
   constexpr std::string_view kTaskMethods[] = {".Execute",          ".InnerInvoke", ".Finish",
                                                ".RunContinuations", ".RunOrQueue",  ".TrySetResult",

@@ -27,10 +27,15 @@ constexpr bool weighs_time(Event event) {
   return event == Event::cpu || event == Event::wall || event == Event::lock;
 }
 constexpr uint32_t kAllEvents = (1U << kEventCount) - 1;
+constexpr uint32_t kNodeEvents = bit(Event::cpu) | bit(Event::wall) | bit(Event::alloc) | bit(Event::heap);
 constexpr uint32_t kMemoryEvents = bit(Event::alloc) | bit(Event::heap) | bit(Event::survivors);
 
 enum class ModuleKind : uint8_t { native, managed, runtime, jit };
-enum class Tier : uint8_t { none, ready_to_run, tier0, osr, tier1, interpreted };
+// The module of the JavaScript that is built into Node.js.
+constexpr const char* kNodeModule = "Node.js";
+// After .NET's come those of JavaScript's engines. The last three are Ark's alone.
+enum class Tier : uint8_t { none, ready_to_run, tier0, osr, tier1, interpreted, baseline, mid_tier, optimized, ahead_of_time, c_interpreted, deoptimized };
+constexpr bool is_interpreted(Tier tier) { return tier == Tier::interpreted || tier == Tier::c_interpreted || tier == Tier::deoptimized; }
 enum class ThreadState : uint8_t { running, gc, jit, sleeping, lock_wait, io, gc_paused, idle, waiting };
 // As in sonde.h.
 enum class CounterType : uint8_t { int32, uint32, word, int64, uint64, real, string, time_interval };
@@ -88,13 +93,18 @@ struct Function {
   std::string name;
   uint32_t token = 0;
   bool state_machine = false;  // the resumable body of the method that it is named after
-  SONDE_FIELDS(id, module, name, token, state_machine)
+  // Where a script's function begins, which is part of its name.
+  Id file = 0;
+  uint32_t line = 0;
+  uint32_t column = 0;
+  SONDE_FIELDS(id, module, name, token, state_machine, file, line, column)
 };
 
 struct SourceFile {
   Id id = 0;
   std::string path;
-  SONDE_FIELDS(id, path)
+  std::string source_map;  // its URL, until it has been applied
+  SONDE_FIELDS(id, path, source_map)
 };
 
 struct Frame {
@@ -102,7 +112,8 @@ struct Frame {
   uint32_t il_offset_plus_one = 0;
   Id file = 0;
   uint32_t line = 0;
-  SONDE_FIELDS(function, il_offset_plus_one, file, line)
+  uint32_t column = 0;  // for a source map
+  SONDE_FIELDS(function, il_offset_plus_one, file, line, column)
 };
 
 // One code address. The first frame owns the code; each later one is inlined into the one before.

@@ -4,32 +4,12 @@
 // rule can give a wrong stack but never a fault. The handler runs it on the live stack, and the writer on
 // a copy.
 
-#include <cstddef>
-#include <cstring>
-
 #include "sampling/unwind_rule.h"
-#include "sampling/x86_64/machine.h"
+#include "sampling/v8_frames.h"
 
 namespace sonde::sampling {
 
 constexpr size_t kMaxFrames = 2048 + 64;  // 2,048 of the program's, and the host's beneath them
-
-// Stack memory that is safe to read: addresses [low, high), whose bytes are at `data`.
-struct StackRange {
-  uintptr_t low = 0;
-  uintptr_t high = 0;
-  const char* data = nullptr;
-
-  static StackRange live(uintptr_t low, uintptr_t high) {
-    return {low, high, reinterpret_cast<const char*>(low)};
-  }
-  bool contains(uintptr_t address) const { return address >= low && address < high; }
-  bool read(uintptr_t address, uint64_t& value) const {
-    if (!contains(address) || high - address < sizeof value) return false;
-    std::memcpy(&value, data + (address - low), sizeof value);
-    return true;
-  }
-};
 
 enum class WalkEnd : uint8_t {
   root,
@@ -100,7 +80,15 @@ WalkEnd walk(Registers& registers, const StackRange& stack, FindRule find_rule, 
     if (rule.kind == RuleKind::missing) return WalkEnd::needs_rule;
     if (rule.kind == RuleKind::mono && !registers.interrupted && step_out_of_mono_fault(registers, stack))
       continue;
-    frames[count++] = registers.address();
+    if (rule.kind < RuleKind::v8) {
+      frames[count++] = registers.address();
+    } else if (!registers.interrupted) {
+      frames[count++] = rule.kind == RuleKind::v8 ? registers.address() : v8::bytecode_of(registers.value[kFp], stack);
+    } else {
+      if (limit - count <= v8::kLeafWords) break;
+      v8::store_leaf(registers, stack, frames + count);
+      count += 1 + v8::kLeafWords;
+    }
     if (rule.kind == RuleKind::root) return WalkEnd::root;
     if (rule.kind == RuleKind::signal_frame) {
       if (!step_out_of_signal(registers, stack)) break;

@@ -15,13 +15,17 @@ void Symbolizer::pass(record::Record record) {
   if (auto* module = std::get_if<record::Module>(&record)) {
     modules_[module->id] = *module;
     module->embedded_pdb.clear();
-  } else if (const auto* function = std::get_if<record::Function>(&record)) {
+  } else if (auto* file = std::get_if<record::SourceFile>(&record)) {
+    if (!file->source_map.empty()) load_source_map(*file);
+    file->source_map.clear();
+  } else if (auto* function = std::get_if<record::Function>(&record)) {
+    apply_source_map(*function);
     const auto owner = modules_.find(function->module);
     if (owner != modules_.end() && !(owner->second.pdb_path.empty() && owner->second.embedded_pdb.empty())) {
       methods_[function->id] = {function->module, function->token};
     }
   } else if (auto* location = std::get_if<record::Location>(&record)) {
-    for (record::Frame& frame : location->frames) add_line(frame);
+    for (record::Frame& frame : location->frames) add_line(frame), apply_source_map(frame);
     if (location->frames.empty()) add_native_frames(*location);
   }
   write_(record);
@@ -32,6 +36,30 @@ record::Id Symbolizer::source_file(const std::string& path) {
   const auto [file, added] = source_files_.try_emplace(path, source_files_.size() + 1);
   if (added) write_(record::SourceFile{file->second, path});
   return file->second;
+}
+
+void Symbolizer::load_source_map(const record::SourceFile& script) try {
+  // Packages often name a map that they do not ship.
+  if (auto map = SourceMap::load(script.path, script.source_map, files_)) source_maps_.insert_or_assign(script.id, std::move(*map));
+} catch (const Malformed& cause) {
+  write_(record::Notice{fmt::format("The source map of {} was ignored: {}.", script.path, cause.what())});
+}
+
+void Symbolizer::apply_source_map(record::Function& function) {
+  const auto map = source_maps_.find(function.file);
+  const uint32_t column = std::exchange(function.column, 0);
+  if (map == source_maps_.end()) return;
+  // V8 places a function at its parameters, which follow its name.
+  const auto named = map->second.at(function.line, column - std::min<uint32_t>(function.name.size(), column));
+  if (named && named->exact && !named->name.empty()) function.name = named->name;
+  if (const auto origin = map->second.at(function.line, column)) function.file = source_file(origin->path), function.line = origin->line;
+}
+
+void Symbolizer::apply_source_map(record::Frame& frame) {
+  const auto map = source_maps_.find(frame.file);
+  const uint32_t column = std::exchange(frame.column, 0);
+  if (const auto origin = map != source_maps_.end() ? map->second.at(frame.line, column) : std::nullopt)
+    frame.file = source_file(origin->path), frame.line = origin->line;
 }
 
 void Symbolizer::add_native_frames(record::Location& location) {

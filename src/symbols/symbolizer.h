@@ -6,6 +6,7 @@
 
 #include "symbols/native_symbols.h"
 #include "symbols/portable_pdb.h"
+#include "symbols/source_map.h"
 
 namespace sonde {
 
@@ -35,6 +36,9 @@ class Symbolizer {
 
   void add_native_frames(record::Location& location);
   void add_line(record::Frame& frame);
+  void load_source_map(const record::SourceFile& script);
+  void apply_source_map(record::Function& function);
+  void apply_source_map(record::Frame& frame);
   const PortablePdb* pdb_of(const record::Module& module);
   std::unique_ptr<PortablePdb> load_pdb(const record::Module& module) const;
   record::Id source_file(const std::string& path);
@@ -44,6 +48,7 @@ class Symbolizer {
   Write write_;
   std::unordered_map<record::Id, record::Module> modules_;
   std::unordered_map<record::Id, Method> methods_;
+  std::unordered_map<record::Id, SourceMap> source_maps_;
   std::map<std::pair<record::Id, std::string>, record::Id> native_functions_;
   std::unordered_map<std::string, record::Id> source_files_;
 };

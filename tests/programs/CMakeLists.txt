@@ -50,7 +50,7 @@ foreach(colour Red Blue)
   add_library(${colour} MODULE native/colour.cpp)
   target_compile_definitions(${colour} PRIVATE COLOUR_CODE=${colour}Code)
 endforeach()
-foreach(library hazards other_profiler sandwich)
+foreach(library addon hazards other_profiler sandwich)
   add_library(${library} MODULE native/${library}.cpp)
 endforeach()
 # Stripped, with its symbols and lines in a separate file, as a distribution ships a library.
@@ -61,4 +61,4 @@ add_custom_command(TARGET sandwich POST_BUILD WORKING_DIRECTORY ${programs}
 
 add_custom_target(programs DEPENDS ${programs}/Scenarios.dll ${mono_programs}/OnMono.exe
                   ${programs}/Red.dll ${programs}/Blue.dll ${programs}/Other.dll)
-add_dependencies(programs api_copies from_c Red Blue hazards other_profiler sandwich)
+add_dependencies(programs api_copies from_c Red Blue addon hazards other_profiler sandwich)

@@ -1,7 +1,5 @@
 #include <sys/resource.h>
 
-#include <cstring>
-
 #include "agent/counters/registry.h"
 #include "agent/os_threads.h"
 #include "agent/session.h"
@@ -9,14 +7,8 @@
 namespace sonde::counters {
 namespace {
 
-void add_number(const char* section, const char* name, const char* unit, Variance variance,
-                const std::function<uint64_t()>& get) {
-  const CounterType type = unit == std::string_view("us") ? CounterType::time_interval : CounterType::uint64;
-  add({.name = name, .unit = unit, .section = section, .type = type, .variance = variance},
-      [get](char* value, size_t size) {
-        const uint64_t number = get();
-        return std::memcpy(value, &number, size), true;
-      });
+void add_figure(const char* section, const char* name, const char* unit, Variance variance, std::function<uint64_t()> get) {
+  add_number({.name = name, .unit = unit, .section = section, .variance = variance}, std::move(get));
 }
 
 rusage usage() {
@@ -42,19 +34,19 @@ Session::Cost own_cost() {
 void add_process_counters() {
   constexpr Variance kMonotonic = Variance::monotonic;
   constexpr Variance kVariable = Variance::variable;
-  add_number("process", "user CPU", "us", kMonotonic, [] { return microseconds(usage().ru_utime); });
-  add_number("process", "system CPU", "us", kMonotonic, [] { return microseconds(usage().ru_stime); });
-  add_number("process", "resident memory", "bytes", kVariable, [] { return status_bytes("VmRSS"); });
-  add_number("process", "private memory", "bytes", kVariable, [] { return status_bytes("RssAnon"); });
-  add_number("process", "threads", "count", kVariable, os_threads::count);
-  add_number("process", "page faults", "count", kMonotonic,
+  add_figure("process", "user CPU", "us", kMonotonic, [] { return microseconds(usage().ru_utime); });
+  add_figure("process", "system CPU", "us", kMonotonic, [] { return microseconds(usage().ru_stime); });
+  add_figure("process", "resident memory", "bytes", kVariable, [] { return status_bytes("VmRSS"); });
+  add_figure("process", "private memory", "bytes", kVariable, [] { return status_bytes("RssAnon"); });
+  add_figure("process", "threads", "count", kVariable, os_threads::count);
+  add_figure("process", "page faults", "count", kMonotonic,
              [] { return usage().ru_minflt + usage().ru_majflt; });
-  add_number("process", "context switches", "count", kMonotonic,
+  add_figure("process", "context switches", "count", kMonotonic,
              [] { return usage().ru_nvcsw + usage().ru_nivcsw; });
   // These start again with each session.
-  add_number("Sonde", "CPU", "us", kMonotonic, [] { return own_cost().cpu / 1000; });
-  add_number("Sonde", "samples", "count", kMonotonic, [] { return own_cost().samples; });
-  add_number("Sonde", "dropped samples", "count", kMonotonic, [] { return own_cost().dropped; });
+  add_figure("Sonde", "CPU", "us", kMonotonic, [] { return own_cost().cpu / 1000; });
+  add_figure("Sonde", "samples", "count", kMonotonic, [] { return own_cost().samples; });
+  add_figure("Sonde", "dropped samples", "count", kMonotonic, [] { return own_cost().dropped; });
 }
 
 }  // namespace sonde::counters

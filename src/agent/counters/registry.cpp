@@ -59,6 +59,14 @@ bool add(record::Counter facts, Read read) {
   return entry != nullptr;
 }
 
+void add_number(record::Counter facts, std::function<uint64_t()> get) {
+  facts.type = facts.unit == "us" ? CounterType::time_interval : CounterType::uint64;
+  add(std::move(facts), [get = std::move(get)](char* value, size_t size) {
+    const uint64_t number = get();
+    return std::memcpy(value, &number, size), true;
+  });
+}
+
 void publish(record::Counter facts, double value, bool increment) {
   const std::lock_guard lock(registry().mutex);
   const Key key = key_of(facts);

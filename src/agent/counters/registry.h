@@ -23,6 +23,8 @@ constexpr size_t kMaxCounters = 16384;
 
 // Returns false if there is one by that section, name and tags, or there are too many.
 bool add(record::Counter facts, Read read);
+// A time if its unit is "us", and otherwise a uint64.
+void add_number(record::Counter facts, std::function<uint64_t()> get);
 // For a runtime that sends its values, which are doubles. `increment` adds to the last one.
 void publish(record::Counter facts, double value, bool increment = false);
 // Those of a listener that has stopped are no longer current.

@@ -71,16 +71,16 @@ void LiveHeap::begin_batch() {
   batch_full_start_ = last_full_start_;
 }
 
-void LiveHeap::take_census(Definitions& definitions, bool full) {
+size_t LiveHeap::write_census(const std::vector<Object>& objects, uint64_t time, bool full, Definitions& definitions) {
   struct Sums {
     double bytes = 0;
     double objects = 0;
     double variance = 0;
     double age = 0;
   };
-  const uint64_t time = full ? batch_full_start_ : batch_collection_;
+  
   std::map<std::array<uint32_t, 3>, Sums> sites;
-  for (const Object& object : survivors_.objects) {
+  for (const Object& object : objects) {
     if (object.born >= time) continue;
     const auto size = static_cast<double>(object.size);
     Sums& sums = sites[{object.thread, object.stack, object.labels}];
@@ -96,11 +96,15 @@ void LiveHeap::take_census(Definitions& definitions, bool full) {
                             whole(std::sqrt(sums.variance)), whole(sums.age / sums.bytes),
                             encoder_.labels_of({.set = site[2]})});
   }
-  // A census takes about 15 bytes a site. This holds them to a few kilobytes a second.
-  (full ? next_full_census_ : next_census_) =
-      monotonic_now() + (full ? 0 : kSecond) + sites.size() * 4 * kMillisecond;
   encoder_.write_stacks();
   definitions.write(census);
+  return sites.size();
+}
+
+void LiveHeap::take_census(Definitions& definitions, bool full) {
+  const size_t sites = write_census(survivors_.objects, full ? batch_full_start_ : batch_collection_, full, definitions);
+  // A census takes about 15 bytes a site. This holds them to a few kilobytes a second.
+  (full ? next_full_census_ : next_census_) = monotonic_now() + (full ? 0 : kSecond) + sites * 4 * kMillisecond;
 }
 
 void LiveHeap::end_batch(Definitions& definitions, bool last) {

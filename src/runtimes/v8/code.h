@@ -1,0 +1,71 @@
+#pragma once
+
+// What is known of one piece of V8's code. It is copied from V8's heap when the code is made, and decoded
+// only if a sample meets it.
+
+#include <memory>
+#include <optional>
+
+#include "binary/byte_reader.h"
+#include "recording/records.h"
+
+namespace sonde::v8 {
+
+struct Script {
+  std::vector<uint32_t> line_ends;
+  int line_offset = 0;
+  std::string source_map;  // its URL
+
+  // The line and the column of a character, from 1; or zeros.
+  std::pair<uint32_t, uint32_t> place_of(int64_t character) const;
+};
+
+// A v8::internal::SourcePosition.
+struct Position {
+  uint64_t bits = 0;
+
+  // Each is -1 for none.
+  int64_t character() const { return (bits & 1) != 0 ? -1 : static_cast<int64_t>(bits >> 1 & 0x3FFF'FFFF) - 1; }
+  int inlining() const { return static_cast<int>(bits >> 31 & 0xFFFF) - 1; }
+};
+
+// From a SourcePositionTable. Throws Malformed.
+Position position_at(Bytes table, int64_t offset);
+
+// Maglev writes no such table. But each of its calls has a safepoint that names a deoptimization, and each of
+// those has its position among the relocations. By return offset. Throws Malformed.
+using CallPositions = std::vector<std::pair<uint32_t, Position>>;
+CallPositions call_positions(Bytes safepoints, Bytes relocations);
+
+struct Code {
+  struct Inlining {
+    Position call;
+    uintptr_t bytecode = 0;  // of the function, until it has been found; 0 for the code's own
+    std::shared_ptr<const Code> function;
+  };
+
+  std::string text;  // V8's name for it
+  Tier tier = Tier::none;
+  std::shared_ptr<const Script> script;
+  std::string positions;
+  CallPositions calls;
+  std::vector<Inlining> inlinings;
+};
+
+// The parts of a name such as "JS:*parse file:///app/main.js:12:7".
+struct CodeName {
+  explicit CodeName(std::string_view text);
+  static Tier tier_of(std::string_view text);
+
+  std::string name;
+  std::string url;  // empty for code that is no script's
+  uint32_t line = 0;
+  uint32_t column = 0;
+};
+
+// A file's path, or any other URL as it is.
+std::string path_of(std::string_view url);
+// The package that a script belongs to, or else the script's own name.
+std::string package_of(std::string_view path);
+
+}  // namespace sonde::v8
