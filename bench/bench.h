@@ -64,6 +64,8 @@ void single_figures(const Wanted& wanted);
 void other_events(int rounds, const Wanted& wanted);
 void api(int rounds, const Wanted& wanted);
 void mono_and_counters(int rounds, const Wanted& wanted);
+void node(int rounds, const Wanted& wanted);
+void continuous(int rounds, const Wanted& wanted);
 void reading(const Wanted& wanted);
 
 // A workload that is running, and how much it has done.

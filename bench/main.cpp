@@ -89,6 +89,7 @@ int main(int argc, char** argv) try {
   single_figures(wanted);
   api(rounds, wanted);
   mono_and_counters(rounds, wanted);
+  node(rounds, wanted);
   reading(wanted);
 } catch (const std::exception& error) {
   fmt::print(stderr, "bench: {}\n", error.what());

@@ -103,12 +103,14 @@ need_promtool() {
 
 need_test_tools() {
   need_packages libgtest-dev libgmock-dev clang libclang-rt-dev binutils gdb zstd zlib1g-dev libdevel-nytprof-perl \
-    golang-go chromium fonts-dejavu-core python3
+    golang-go chromium fonts-dejavu-core python3 iproute2
   need_node_modules
   need_sdk
   need_mono
   need_promtool
   for major in 8 9 10; do need_runtime "$major"; done
+  # 25 stands for a version that Sonde does not know.
+  for major in 20 22 25; do need_node "$major"; done
   need_peers || echo "NuGet is out of reach, so the tests that need it will say that they were skipped." >&2
 }
 
@@ -137,5 +139,6 @@ need_bench_tools() {
   need_sdk
   need_peers dotnet-gcdump
   need_dnlib
+  [[ -d $tools/datadog ]] || with_node npm install --prefix "$tools/datadog" --ignore-scripts --loglevel=error @datadog/pprof@5.20.1
   [[ -x $tools/powershell/bin/pwsh ]] || from_conda_forge powershell powershell
 }

@@ -11,7 +11,7 @@ target_compile_definitions(harness PUBLIC SONDE_BUILD="${PROJECT_BINARY_DIR}" SO
 target_link_libraries(harness PUBLIC sonde_tool)
 
 sources_in(test_sources tests/unit tests/live)
-set(tested_alone coreclr/unwind_info.cpp mono/frames.cpp mono/spelling.cpp)
+set(tested_alone coreclr/unwind_info.cpp mono/frames.cpp mono/spelling.cpp v8/code.cpp v8/code_table.cpp)
 list(TRANSFORM tested_alone PREPEND ${PROJECT_SOURCE_DIR}/src/runtimes/)
 add_executable(sonde_tests ${test_sources} ${tested_alone})
 target_link_libraries(sonde_tests PRIVATE harness GTest::gmock_main ${CMAKE_DL_LIBS})
@@ -33,7 +33,7 @@ target_link_libraries(sonde_soak PRIVATE harness)
 add_dependencies(sonde_soak sonde programs)
 
 # `./dev` builds these two in folders of their own, with Clang and its sanitizers.
-foreach(reader recording records elf eh_frame unwind_info pdb assembly imports heap_graph)
+foreach(reader recording records elf eh_frame unwind_info pdb assembly imports heap_graph scripts)
   add_test(NAME Fuzz.${reader}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sanitized/fuzz.sh ${PROJECT_BINARY_DIR}/fuzz/bin/sonde_fuzz
                    ${PROJECT_BINARY_DIR}/programs ${reader} -seed=1 -runs=20000 -max_total_time=10)

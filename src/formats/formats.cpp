@@ -21,6 +21,7 @@ const std::vector<Format> kFormats = {
     {"collapsed", {".collapsed", ".folded", ".txt"}, true, write_collapsed},
     {"pprof", {".pprof", ".pb.gz", ".prof", ".pprof.gz"}, false, write_pprof},
     {"speedscope", {".speedscope.json", ".speedscope"}, true, write_speedscope},
+    {"ark", {".ark.cpuprofile"}, false, write_ark},
     {"cpuprofile", {".cpuprofile"}, false, write_cpuprofile},
     {"firefox", {".firefox.json", ".firefox"}, false, write_firefox},
     {"html", {".html", ".htm"}, false, write_html},

@@ -33,6 +33,7 @@ void import_profile(std::string bytes, const std::string& path, ProfileBuilder& 
 std::string write_pprof(const Profile& profile, const WriteOptions& options);
 std::string write_speedscope(const Profile& profile, const WriteOptions& options);
 std::string write_cpuprofile(const Profile& profile, const WriteOptions& options);
+std::string write_ark(const Profile& profile, const WriteOptions& options);
 std::string write_firefox(const Profile& profile, const WriteOptions& options);
 
 // These throw Malformed.

@@ -1,5 +1,7 @@
 #include "formats/importer.h"
 
+#include <fmt/core.h>
+
 namespace sonde {
 
 Importer::Importer(ProfileBuilder& builder, const std::string& name, uint64_t size) : builder_(builder) {
@@ -21,15 +23,14 @@ record::Id Importer::location(const std::vector<Frame>& frames) {
   std::string key(1, static_cast<char>(location.tier));
   for (const Frame& frame : frames) {
     const record::Id module = frame.module.empty() ? 0 : intern('m', frame.module, [&](record::Id id) {
-      return record::Module{id, frame.tier == Tier::none ? ModuleKind::native : ModuleKind::managed,
-                            frame.module};
-    });
-    const record::Id function = intern('f', frame.module + '\0' + frame.name, [&](record::Id id) {
-      return record::Function{id, module, frame.name};
+      return record::Module{id, frame.tier == Tier::none ? frame.kind : ModuleKind::managed, frame.module};
     });
     const record::Id file = frame.file.empty() ? 0 : intern('s', frame.file, [&](record::Id id) {
       return record::SourceFile{id, frame.file};
     });
+    record::Function named{.module = module, .name = frame.name};
+    if (frame.begins_there) named.file = file, named.line = frame.line;
+    const record::Id function = intern('f', fmt::format("{} {} {} {}", module, named.file, named.line, frame.name), [&](record::Id id) { return named.id = id, named; });
     append_raw(key, location.frames.emplace_back(record::Frame{function, 0, file, frame.line}));
   }
   return intern('l', key, [&](record::Id id) { return location.id = id, location; });

@@ -17,6 +17,8 @@ class Importer {
     std::string file;
     uint32_t line = 0;
     Tier tier = Tier::none;
+    ModuleKind kind = ModuleKind::native;
+    bool begins_there = false;  // as a script's function, which is named after its file and line
   };
 
   Importer(ProfileBuilder& builder, const std::string& name, uint64_t size);

@@ -213,7 +213,7 @@ void ProfileBuilder::add(Stream& /*stream*/, const record::HeapType& type) {
 }
 
 Profile ProfileBuilder::finish() {
-  profile_.start = profile_.end;
+  profile_.start = profile_.imported ? 0 : profile_.end;
   for (const auto& [facts, progress] : std::span(profile_.processes).subspan(1)) {
     if (facts.start_time != 0)
       profile_.start = std::min(profile_.start == 0 ? UINT64_MAX : profile_.start, facts.start_time);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "recording/script_name.h"
+
 namespace sonde {
 namespace {
 
@@ -111,7 +113,7 @@ std::optional<Category> own_category(const Profile& profile, Profile::Index fram
   const Profile::Module& module = profile.module_of(frame);
   if (function.module == 0) {
     if (function.name.starts_with("[stub")) return std::nullopt;
-    if (function.name.starts_with("[dynamic]") || function.name == "[unnamed JavaScript]") return Category::user;
+    if (function.name.starts_with("[dynamic]") || function.name == kUnnamedScript) return Category::user;
     if (!function.name.starts_with('[')) return std::nullopt;  // a type
     if (function.name == "[native code]") return Category::native;
     return function.name == "[start-up]" ? Category::runtime : Category::unknown;

@@ -31,8 +31,7 @@ constexpr uint32_t kNodeEvents = bit(Event::cpu) | bit(Event::wall) | bit(Event:
 constexpr uint32_t kMemoryEvents = bit(Event::alloc) | bit(Event::heap) | bit(Event::survivors);
 
 enum class ModuleKind : uint8_t { native, managed, runtime, jit };
-// The module of the JavaScript that is built into Node.js.
-constexpr const char* kNodeModule = "Node.js";
+
 // After .NET's come those of JavaScript's engines. The last three are Ark's alone.
 enum class Tier : uint8_t { none, ready_to_run, tier0, osr, tier1, interpreted, baseline, mid_tier, optimized, ahead_of_time, c_interpreted, deoptimized };
 constexpr bool is_interpreted(Tier tier) { return tier == Tier::interpreted || tier == Tier::c_interpreted || tier == Tier::deoptimized; }

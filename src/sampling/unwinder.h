@@ -83,7 +83,7 @@ WalkEnd walk(Registers& registers, const StackRange& stack, FindRule find_rule, 
     if (rule.kind < RuleKind::v8) {
       frames[count++] = registers.address();
     } else if (!registers.interrupted) {
-      frames[count++] = rule.kind == RuleKind::v8 ? registers.address() : v8::bytecode_of(registers.value[kFp], stack);
+      frames[count++] = rule.kind == RuleKind::v8_interpreter && v8::is_script_frame(registers.value[kFp], stack) ? v8::bytecode_of(registers.value[kFp], stack) : registers.address();
     } else {
       if (limit - count <= v8::kLeafWords) break;
       v8::store_leaf(registers, stack, frames + count);

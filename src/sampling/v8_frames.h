@@ -22,6 +22,12 @@ struct Leaf {
 };
 constexpr size_t kLeafWords = sizeof(Leaf) / sizeof(uint64_t);
 
+// It has a context where other frames have a marker.
+inline bool is_script_frame(uintptr_t fp, const StackRange& stack) {
+  uint64_t context = 0;
+  return stack.read(fp - 8, context) && (context & 1) != 0;
+}
+
 // The slots are those of InterpreterFrameConstants. A baseline frame has the array, and no offset.
 inline uint64_t bytecode_of(uintptr_t fp, const StackRange& stack) {
   constexpr uint64_t kInHeader = 32;
@@ -37,8 +43,7 @@ inline void store_leaf(const Registers& registers, const StackRange& stack, uint
   Leaf leaf{};
   if (stack.read(sp, leaf.top) && leaf.top == fp) stack.read(sp += 8, leaf.top);  // after `push rbp`
   leaf.height = fp - sp;
-  stack.read(fp - 8, leaf.in_script);
-  leaf.in_script &= 1;  // a context, and not a marker
+  leaf.in_script = is_script_frame(fp, stack) ? 1 : 0;
   leaf.bytecode = leaf.height >= 40 ? bytecode_of(fp, stack) : kBytecode;
   out[0] = registers.address() | kLeaf;
   std::memcpy(out + 1, &leaf, sizeof leaf);

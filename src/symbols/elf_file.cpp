@@ -63,18 +63,13 @@ std::string ElfFile::debug_link() const {
   return std::string(link.substr(0, link.find('\0')));
 }
 
-void ElfFile::append_function_symbols(std::vector<Symbol>& symbols) const {
+std::pair<Bytes, Bytes> ElfFile::symbol_table() const {
+  // The full table has all that the dynamic one has.
   for (const uint32_t wanted : {SHT_SYMTAB, SHT_DYNSYM}) {
     const auto table = std::ranges::find(sections_, wanted, &Elf64_Shdr::sh_type);
-    for (ByteReader in(table != sections_.end() ? contents(*table) : Bytes());
-         in.rest().size() >= sizeof(Elf64_Sym);) {
-      const auto symbol = in.read<Elf64_Sym>();
-      const int type = ELF64_ST_TYPE(symbol.st_info);
-      if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF) continue;
-      symbols.push_back({symbol.st_value, symbol.st_size, text(table->sh_link, symbol.st_name),
-                         ELF64_ST_BIND(symbol.st_info) != STB_LOCAL});
-    }
+    if (table != sections_.end() && table->sh_link < sections_.size()) return {contents(*table), contents(sections_[table->sh_link])};
   }
+  return {};
 }
 
 }  // namespace sonde

@@ -16,13 +16,6 @@ namespace sonde {
 // library.
 class ElfFile {
  public:
-  struct Symbol {
-    uint64_t start;
-    uint64_t size;
-    std::string_view name;
-    bool global;
-  };
-
   // Both give nothing for what is not ELF.
   static std::unique_ptr<ElfFile> open(const Descriptor& file);
   static std::unique_ptr<ElfFile> from_bytes(std::string bytes);
@@ -33,7 +26,8 @@ class ElfFile {
   std::optional<Elf64_Shdr> section(std::string_view name) const;
   // The file name in .gnu_debuglink.
   std::string debug_link() const;
-  void append_function_symbols(std::vector<Symbol>& symbols) const;
+  // Its entries and its names.
+  std::pair<Bytes, Bytes> symbol_table() const;
 
  private:
   static std::unique_ptr<ElfFile> parse(std::shared_ptr<const void> owner, Bytes bytes);

@@ -68,23 +68,18 @@ NativeSymbols::NativeSymbols(std::unique_ptr<ElfFile> library, std::unique_ptr<E
     : library_(std::move(library)), debug_file_(std::move(debug_file)) {
   for (const ElfFile* file : {debug_file_.get(), library_.get()}) {
     if (file == nullptr) continue;
-    file->append_function_symbols(symbols_);
+    symbols_.emplace_back(*file);
     const auto info = file->section(".debug_info");
     const bool slow = info && (info->sh_flags & SHF_COMPRESSED) != 0 && info->sh_size > kMaxCompressedDwarf;
     if (info && !slow && !dwarf_ && read_lines != nullptr) dwarf_ = read_lines(*file);
   }
-  // Of several names for one address, the one that a programmer would call: `malloc`, not `__libc_malloc`.
-  std::ranges::sort(symbols_, {}, [](const ElfFile::Symbol& symbol) {
-    return std::tuple(symbol.start, symbol.size == 0, !symbol.global, symbol.name.find_first_not_of('_'),
-                      symbol.name.size(), symbol.name);
-  });
-  const auto alias = [](const auto& a, const auto& b) { return a.start == b.start; };
-  symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), alias), symbols_.end());
 }
 
 std::string_view NativeSymbols::symbol_at(uint64_t address) const {
-  const auto after = std::ranges::upper_bound(symbols_, address, {}, &ElfFile::Symbol::start);
-  return after != symbols_.begin() && address - after[-1].start < after[-1].size ? after[-1].name : "";
+  for (const SymbolIndex& index : symbols_) {
+    if (const std::string_view name = index.at(address); !name.empty()) return name;
+  }
+  return {};
 }
 
 std::vector<NativeFrame> NativeSymbols::frames_at(uint64_t address) {

@@ -3,6 +3,7 @@
 #include "recording/records.h"
 #include "symbols/elf_file.h"
 #include "symbols/file_system.h"
+#include "symbols/symbol_index.h"
 
 namespace sonde {
 
@@ -39,7 +40,7 @@ class NativeSymbols {
 
   std::unique_ptr<ElfFile> library_;
   std::unique_ptr<ElfFile> debug_file_;
-  std::vector<ElfFile::Symbol> symbols_;
+  std::vector<SymbolIndex> symbols_;
   std::unique_ptr<NativeLines> dwarf_;
 };
 

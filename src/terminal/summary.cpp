@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include "recording/script_name.h"
 #include "terminal/units.h"
 
 namespace sonde {
@@ -31,7 +32,7 @@ std::vector<ProcessTotals> totals_by_process(const Profile& profile) {
   for (size_t i = 1; i < broken.size(); ++i) {
     const Profile::Stack& stack = profile.stacks[i];
     const Index function = profile.frames[stack.frame].function;
-    broken[i] = broken[stack.caller] || function == Profile::kUnknown || function == Profile::kTruncated;
+    broken[i] = broken[stack.caller] || function == Profile::kUnknown || function == Profile::kTruncated || profile.functions[function].name == kUnnamedScript;
   }
   std::vector<ProcessTotals> totals(profile.processes.size());
   for (const Profile::Sample& sample : profile.samples(Event::cpu)) {

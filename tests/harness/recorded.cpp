@@ -33,6 +33,11 @@ Words mono_scenario(const std::string& version, const std::string& arguments) {
          split(arguments, ' ');
 }
 
+Words node_scenario(int version, const std::string& arguments, const Words& flags) {
+  setenv("SONDE_LIB", SONDE_BUILD "/lib", 0);
+  return Words{node_of(version), "--expose-gc"} + flags + Words{kSources + "/tests/programs/node/scenarios.cjs"} + split(arguments, ' ');
+}
+
 Stacks::Stacks(const std::string& collapsed, bool exact) {
   std::istringstream lines(collapsed);
   for (std::string line; std::getline(lines, line);) {
@@ -53,7 +58,7 @@ std::string Stacks::heaviest() const {
   for (const auto& [stack, weight] : weights_) ranked.emplace(weight, stack);
   std::string text;
   for (const auto& [weight, stack] : ranked) {
-    if (text.size() < 6000) text += std::to_string(std::lround(weight)) + " " + stack.substr(0, 600) + "\n";
+    if (text.size() < 6000) text += std::to_string(std::lround(weight)) + " " + stack.substr(std::max<size_t>(stack.size(), 600) - 600) + "\n";
   }
   return text;
 }

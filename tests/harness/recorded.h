@@ -22,6 +22,9 @@ Words scenario(int runtime, const std::string& arguments);
 
 Words mono_scenario(const std::string& version, const std::string& arguments);
 
+inline std::string node_of(int version) { return kTools + "/node" + std::to_string(version) + "/bin/node"; }
+Words node_scenario(int version, const std::string& arguments, const Words& flags = {});
+
 // Collapsed stacks, with "Scenarios." and parameter lists left out of the names unless `exact`.
 class Stacks {
  public:

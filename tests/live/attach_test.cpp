@@ -180,7 +180,7 @@ TEST(Refusals, AWrongPid) {
   expect_refusal(run({kSonde, "record", "--pid", "4194305"}), "there is no process 4194305");
   const Child sleeper({"sleep", "30"});
   expect_refusal(run({kSonde, "record", "--pid", std::to_string(sleeper.pid())}),
-                 "is not running .NET or Mono");
+                 "is not running .NET, Mono or Node.js");
 }
 
 TEST(Refusals, AnotherUsersProcess) {

@@ -14,6 +14,8 @@
 #include "profile/load.h"
 #include "recording/chunks.h"
 #include "runtimes/coreclr/unwind_info.h"
+#include "runtimes/v8/code.h"
+#include "symbols/source_map.h"
 #include "sampling/unwinder.h"
 #include "symbols/dwarf_lines.h"
 #include "symbols/portable_pdb.h"
@@ -102,6 +104,13 @@ void read_eh_frame(Bytes bytes) {
 
 void read_unwind_info(Bytes bytes) { walk_by(clr::compile_unwind_info(bytes, bytes).rows, bytes); }
 
+void read_scripts(Bytes bytes) {
+  const v8::CodeName name(bytes);
+  if (!bytes.starts_with('{')) return void(v8::call_positions(bytes, bytes)), void(v8::position_at(bytes, 1000));
+  const SourceMap map(std::string(bytes), "/");
+  for (uint32_t line = 1; line < 5; ++line) map.at(line, 3);
+}
+
 void read_pdb(Bytes bytes) {
   const PortablePdb pdb{std::string(bytes)};
   pdb.id();
@@ -132,7 +141,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       std::map<std::string, void (*)(Bytes)>{
           {"recording", read_recording}, {"records", read_records},         {"elf", read_elf},
           {"eh_frame", read_eh_frame},   {"unwind_info", read_unwind_info}, {"pdb", read_pdb},
-          {"assembly", read_assembly},   {"imports", read_import},          {"heap_graph", read_heap_graph},
+          {"assembly", read_assembly},   {"imports", read_import},          {"heap_graph", read_heap_graph}, {"scripts", read_scripts},
       }
           .at(getenv("SONDE_FUZZ"));
   try {

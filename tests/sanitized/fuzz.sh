@@ -16,11 +16,12 @@ case $reader in
   pdb) cp "$programs/Scenarios.pdb" "$programs/Other.pdb" "$corpus" ;;
   assembly) cp "$programs/Scenarios.dll" "$programs/Red.dll" "$corpus" ;;
   imports)
-    for format in collapsed pprof cpuprofile; do
+    for format in collapsed pprof cpuprofile ark; do
       "$programs/../bin/sonde" export "$recordings/v1-every-record.sonde" --format $format -o - 2>/dev/null | zcat -f |
         sed -E 's/("(samples|timeDeltas)":\[[0-9]+,[0-9]+)[0-9,]*/\1/g' >"$corpus/$format"
     done
     ;;
+  scripts) printf '%s' '{"sources":["a.ts"],"names":["f"],"mappings":"AAAA,IAACA;;EACE,C"}' >"$corpus/seed" ;;
   heap_graph) printf '\x02\x08\x00\x02\x00\x08\x01\x06\x02\x02\x01\x02\x01\x00\x02\x01' >"$corpus/seed" ;;
 esac
 SONDE_FUZZ=$reader "$fuzzer" -rss_limit_mb=1024 -malloc_limit_mb=256 -timeout=20 -verbosity=0 -print_final_stats=1 \

@@ -3,6 +3,21 @@
 #include "sampling/thread_stack.h"
 
 namespace sonde::v8 {
+namespace {
+
+// To keep calls short, V8 may map a copy near the end of the compilers' range, and not say so
+// (CodeRange::RemapEmbeddedBuiltins). If there is none, this gives the original.
+uintptr_t copy_at_end(Builtins::Range compiled, Builtins::Range original) {
+  constexpr size_t kCompared = 256;
+  constexpr size_t kSlack = 512 << 10;
+  const uintptr_t last = (compiled.start + compiled.size - original.size) & ~(sampling::kPageSize - 1);
+  for (uintptr_t at = last; last - at <= kSlack && compiled.holds(at) && !compiled.holds(original.start); at -= sampling::kPageSize) {
+    if (sampling::readable(at) && bytes_at(at, kCompared) == bytes_at(original.start, kCompared)) return at;
+  }
+  return original.start;
+}
+
+}  // namespace
 
 Rule frame_rule(bool interpreter) {
   return make_rule(interpreter ? RuleKind::v8_interpreter : RuleKind::v8, sampling::kFp, 16, 16);
@@ -28,13 +43,8 @@ void Builtins::add_isolate(uintptr_t owner, std::vector<Builtin> reported, Range
     for (Builtin& builtin : all_) builtin.offset -= base;
     first_copy_ = base;
   }
-  // To keep calls short, V8 may map a copy at the end of the compilers' range (CodeRange::RemapEmbeddedBuiltins).
-  constexpr size_t kCompared = 256;
-  const uintptr_t near = (compiled.start + compiled.size - own_copy.size) & ~(sampling::kPageSize - 1);
-  const bool remapped = compiled.size > own_copy.size && sampling::readable(near) &&
-                        bytes_at(near, kCompared) == bytes_at(base, kCompared);
-  uintptr_t inner = compiled.start + compiled.size;
-  for (const uintptr_t copy : {base, own_copy.start, remapped ? near : base}) {
+uintptr_t inner = compiled.start + compiled.size;
+  for (const uintptr_t copy : {base, own_copy.start, copy_at_end(compiled, {base, own_copy.size})}) {
  if (compiled.holds(copy)) inner = copy;
     // One outside the compilers' range is the program's own, and stays.
     if (std::ranges::none_of(ranges_, [&](const Owned& known) { return known.is_copy && known.range.start == copy; }))

@@ -3,8 +3,6 @@
 #include <charconv>
 #include <map>
 
-#include "binary/files.h"
-#include "binary/text.h"
 
 namespace sonde::v8 {
 namespace {
@@ -107,19 +105,6 @@ CodeName::CodeName(std::string_view text) {
   name = text.substr(0, space);
   if (space != text.npos) url = text.substr(space + 1);
   if (url.empty() && space != text.npos) url = "eval";
-}
-
-std::string path_of(std::string_view url) {
-  return url.starts_with("file://") ? percent_decoded(url.substr(7, url.find_first_of("?#") - 7)) : std::string(url);
-}
-
-std::string package_of(std::string_view path) {
-  constexpr std::string_view kFolder = "/node_modules/";
-  if (path.starts_with("node:")) return kNodeModule;
-  const size_t folder = path.rfind(kFolder);
-  if (folder == path.npos) return base_name(path);
-  path.remove_prefix(folder + kFolder.size());
-  return std::string(path.substr(0, path.find('/', path.starts_with('@') ? path.find('/') + 1 : 0)));
 }
 
 }  // namespace sonde::v8

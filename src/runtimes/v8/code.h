@@ -63,9 +63,4 @@ struct CodeName {
   uint32_t column = 0;
 };
 
-// A file's path, or any other URL as it is.
-std::string path_of(std::string_view url);
-// The package that a script belongs to, or else the script's own name.
-std::string package_of(std::string_view path);
-
 }  // namespace sonde::v8

@@ -1,5 +1,7 @@
 #include "runtimes/v8/code_table.h"
 
+#include <utility>
+
 #include "agent/session_clock.h"
 #include "sampling/thread_stack.h"
 
@@ -50,10 +52,10 @@ void CodeTable::move(uintptr_t from, uintptr_t to, uint64_t now) {
   place(to, found->second->size, found->second->code, now);
 }
 
-CodeTable::Found CodeTable::at(uintptr_t address, uint64_t time, uintptr_t lead) {
-  const auto holds = [&](const Placement& code) { return address + lead - code.start < code.size + lead; };
+CodeTable::Found CodeTable::at(uintptr_t address, uint64_t time) {
+  const auto holds = [&](const Placement& code) { return address - code.start < code.size; };
   const std::lock_guard lock(mutex_);
-  const auto after = current_.upper_bound(address + lead);
+  const auto after = current_.upper_bound(address);
   Found latest;
   if (after != current_.begin() && holds(*std::prev(after)->second)) latest = std::prev(after)->second;
   if (latest && latest->since <= time) return latest;

@@ -29,8 +29,7 @@ class CodeTable {
   void add(uintptr_t start, size_t size, std::shared_ptr<const Code> code, uint64_t now);
   // The old place keeps its name until other code takes it, since frames point there until the GC is done.
   void move(uintptr_t from, uintptr_t to, uint64_t now);
-  // Also finds code that begins up to `lead` bytes later.
-  Found at(uintptr_t address, uint64_t time, uintptr_t lead = 0);
+  Found at(uintptr_t address, uint64_t time);
 
  private:
   void place(uintptr_t start, size_t size, std::shared_ptr<const Code> code, uint64_t now);

@@ -1,6 +1,7 @@
 #include "runtimes/v8/frame_namer.h"
 
 #include "agent/runtime.h"
+#include "recording/script_name.h"
 
 namespace sonde::v8 {
 namespace {
@@ -33,7 +34,7 @@ record::Id FrameNamer::function_of(const CodeName& name, const Script* script) {
   if (name.url.empty())
     return id = definitions_.add(record::Function{
                .module = name.name.starts_with('[') ? 0 : module_of("V8", ModuleKind::runtime), .name = name.name});
-  const std::string path = path_of(name.url);
+  const std::string path = script_path(name.url);
   return id = definitions_.add(
              record::Function{.module = module_of(package_of(path), ModuleKind::managed),
                               .name = name.name.empty() ? "(anonymous)" : name.name,
@@ -46,7 +47,7 @@ record::Frame FrameNamer::frame_in(const Code& function, Position position) {
   const CodeName name(function.text);
   record::Frame frame{.function = function_of(name, function.script.get())};
   if (function.script) std::tie(frame.line, frame.column) = function.script->place_of(position.character());
-  if (frame.line != 0) frame.file = definitions_.source_file(path_of(name.url));
+  if (frame.line != 0) frame.file = definitions_.source_file(script_path(name.url));
   return frame;
 }
 
@@ -89,10 +90,10 @@ const FrameNamer::Known& FrameNamer::known(uint64_t frame, uint64_t time) {
     name.name = "Builtins_" + builtin->name;  // its symbol
     entry.builtin = builtin;
     entry.frame = Runtime::kNamed | location_of(name);
-  } else if ((entry.placement = code_.at(address, time, bytecode ? sampling::v8::kBytecodeLead : 0))) {
-    entry.frame = Runtime::kNamed | describe(*entry.placement->code, static_cast<int64_t>(address - entry.placement->start));
+  } else if ((entry.placement = code_.at(address, time))) {
+    entry.frame = Runtime::kNamed | describe(*entry.placement->code, static_cast<int64_t>(address - entry.placement->start - (bytecode ? sampling::v8::kBytecodeLead : 0)));
   } else if (bytecode || builtins_.region_at(address)) {
-    entry.frame = Runtime::kNamed | definitions_.label("[unnamed JavaScript]");
+    entry.frame = Runtime::kNamed | definitions_.label(kUnnamedScript);
   } else {
     entry.native = true;
   }
@@ -128,7 +129,7 @@ void FrameNamer::add_leaf(uintptr_t address, const Leaf& leaf, uint64_t time) {
     caller = calling != nullptr && calling->role == Role::interpreter ? leaf.bytecode : leaf.top - 1;
   } else if (code.builtin != nullptr && leaf.in_script != 0 &&
              (role != Role::plain || !script_frame_size(builtins_.code_of(*code.builtin))) &&
-             code_.at(leaf.bytecode & ~kBytecode, time, sampling::v8::kBytecodeLead)) {
+             code_.at(leaf.bytecode & ~kBytecode, time)) {
     caller = leaf.bytecode;  // it has pushed something, or popped its return address
   }
   // The interpreter's time is that of the function that it runs.

@@ -2,10 +2,12 @@
 
 #include "agent/session.h"
 #include "runtimes/v8/counters.h"
+#include "sampling/v8_frames.h"
 
 namespace sonde::v8 {
 namespace {
 
+using sampling::v8::kBytecodeLead;
 using Moment = HeapSampler::Moment;
 
 constexpr int kFullCollection = 4;
@@ -32,10 +34,12 @@ void guarded(Act act) noexcept {
   }
 }
 
+uintptr_t lead_of(const CodeEvent& event) { return event.kind == CodeEvent::bytecode ? kBytecodeLead : 0; }
+
 void find_inlined_functions(Code& code) {
   for (Code::Inlining& inlining : code.inlinings) {
     const auto found = inlining.bytecode != 0 ? resident->code.at(inlining.bytecode, UINT64_MAX - 1) : nullptr;
-    if (found && found->start == inlining.bytecode) inlining.function = found->code;
+    if (found && found->start + kBytecodeLead == inlining.bytecode) inlining.function = found->code;
   }
 }
 
@@ -56,16 +60,16 @@ void add_code(const CodeEvent& event) {
   }
   own->listing ? own->unfinished.push_back(code) : find_inlined_functions(*code);
   const uint64_t now = monotonic_now();
-  resident->code.add(event.start, event.size, code, now);
+  resident->code.add(event.start - lead_of(event), event.size + lead_of(event), code, now);
   // With --interpreted-frames-native-stack, a function's copy of the interpreter is reported in its place.
   if (event.kind == CodeEvent::machine_code && code->tier == Tier::interpreted && own->reader) {
-    if (const auto [start, size] = own->reader->bytecode_of(*event.function); start != 0) resident->code.add(start, size, code, now);
+    if (const auto [start, size] = own->reader->bytecode_of(*event.function); start != 0) resident->code.add(start - kBytecodeLead, size + kBytecodeLead, code, now);
   }
 }
 
 // Moves come on the GC's threads too.
 void on_code(const CodeEvent* event) {
-  if (event->type == CodeEvent::moved) guarded([&] { resident->code.move(event->start, event->new_start, monotonic_now()); });
+  if (event->type == CodeEvent::moved) guarded([&] { resident->code.move(event->start - lead_of(*event), event->new_start - lead_of(*event), monotonic_now()); });
   if (event->type == CodeEvent::added && own != nullptr) guarded([&] { add_code(*event); });
 }
 

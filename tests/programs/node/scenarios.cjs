@@ -22,15 +22,17 @@ function spin(rounds) {
   for (let i = 0; i < rounds; i++) x = (Math.imul(x, 1103515245) + 12345) ^ (x >>> 7); // spin line
   sink = x;
 }
-function heavy() {
-  spin(30000); // heavy line
+function heavy(size = 10000) {
+  spin(3 * size); // heavy line
 }
-function light() {
-  spin(10000);
+function light(size = 10000) {
+  spin(size);
 }
 function both() {
-  heavy();
-  light();
+  // Rounds of one length would beat against the sampling period.
+  const size = 5000 + ((Math.random() * 10000) | 0);
+  heavy(size);
+  light(size);
 }
 function rounds() {
   for (let i = 0; i < 20; i++) both();
