@@ -64,7 +64,7 @@ add_library(sonde_sampling STATIC ${sampling_sources})
 target_compile_options(sonde_sampling PRIVATE -fno-exceptions -fno-rtti -fno-stack-protector -U_FORTIFY_SOURCE)
 
 # What both the agent and the command use. It needs no library at run time.
-sources_in(base_sources src/binary src/recording src/metadata src/code)
+sources_in(base_sources src/binary src/recording src/periods src/metadata src/code)
 set(stored_recording_source ${PROJECT_SOURCE_DIR}/src/recording/file.cpp)
 list(REMOVE_ITEM base_sources ${stored_recording_source})
 add_library(sonde_base STATIC ${base_sources})
@@ -92,7 +92,7 @@ endforeach()
 file(CREATE_LINK ../../libsonde.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde/node/libsonde.so SYMBOLIC)
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/sonde DESTINATION lib)
 
-sources_in(tool_sources src/symbols src/heap src/profile src/formats src/terminal src/capture)
+sources_in(tool_sources src/symbols src/heap src/profile src/formats src/terminal src/capture src/fleet)
 add_library(sonde_tool STATIC ${tool_sources} ${stored_recording_source})
 include(cmake/viewer.cmake)
 target_link_libraries(sonde_tool PUBLIC sonde_base INTERFACE fmt::fmt PkgConfig::READERS resolv)

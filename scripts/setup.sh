@@ -24,6 +24,8 @@ need_packages() {
 need_build_packages() {
   need_packages g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libzstd-dev libdw-dev libelf-dev \
     libdeflate-dev libxxhash-dev libutfcpp-dev robin-map-dev libprotozero-dev rapidjson-dev esbuild
+  # Any of the packages with its headers will do.
+  [[ -e /usr/include/$(uname -m)-linux-gnu/curl/curl.h ]] || need_packages libcurl4-openssl-dev
 }
 
 from_conda_forge() {

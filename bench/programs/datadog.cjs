@@ -3,4 +3,4 @@
 const { time, encodeSync } = require(process.env.DATADOG_MODULE);
 
 time.start({ intervalMicros: Number(process.env.INTERVAL), durationMillis: 60000 });
-process.on("exit", () => require("node:fs").writeFileSync("datadog.pprof", encodeSync(time.stop())));
+process.prependListener("exit", () => require("node:fs").writeFileSync("datadog.pprof", encodeSync(time.stop())));

@@ -14,8 +14,7 @@ std::atomic<pid_t> thread_id{0};
 pid_t owner = 0;
 char socket_path[sizeof sockaddr_un::sun_path];
 
-uint32_t start(OpenSession open, const std::string& text, bool attached) try {
-  const auto request = SessionRequest::parse(text);
+uint32_t start(OpenSession open, const std::optional<SessionRequest>& request, bool attached) try {
   if (!request) return kAttachOtherVersion;
   if (Session::current()) return kAttachBusy;
   if (Session::process_is_ending()) return kAttachFailed;
@@ -34,7 +33,7 @@ void answer(int listener, OpenSession open) {
     if (!caller) std::this_thread::sleep_for(std::chrono::seconds(1));
     const auto peer = peer_of(caller.get());
     if (peer && (peer->uid == geteuid() || peer->uid == 0))
-      answer_attach(caller.get(), [&](const std::string& text) { return start(open, text, true); });
+      answer_attach(caller.get(), [&](const std::string& text) { return start(open, SessionRequest::parse(text), true); });
   }
 }
 
@@ -43,7 +42,7 @@ void answer(int listener, OpenSession open) {
 pid_t doorbell_thread() { return thread_id; }
 
 void start_or_wait(OpenSession open, const std::string& runtime) noexcept try {
-  if (const char* text = getenv(kSessionVariable); text != nullptr && start(open, text, false) == 0) return;
+  if (start(open, SessionRequest::from_environment(), false) == 0) return;
   const char* folder = getenv("TMPDIR");
   const std::string name = kDoorbellPrefix + std::to_string(owner = getpid()) + "-" +
                            std::to_string(monotonic_now() % kSecond) + "-" + runtime;

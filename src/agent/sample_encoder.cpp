@@ -12,6 +12,7 @@ using sampling::WalkEnd;
 
 // Past this the stacks are forgotten and written again as they recur, which holds the table to 1.5 MB.
 constexpr size_t kMaxNodes = 50'000;
+constexpr size_t kMaxLabelSets = 8192;
 
 }  // namespace
 
@@ -50,7 +51,7 @@ record::Id SampleEncoder::type_location(uintptr_t type) {
 }
 
 record::Id SampleEncoder::labels_of(const sampling::Labels& labels, uint64_t lock_owner) {
-  constexpr size_t kMaxLabelSets = 8192;
+  
   if (labels == sampling::Labels() && lock_owner == 0) return 0;
   if (label_sets_.size() > kMaxLabelSets) label_sets_.clear();
   record::Id& id = label_sets_[{labels, lock_owner}];
@@ -98,6 +99,23 @@ void SampleEncoder::add(const sampling::Occurrence& what, record::Id stack) {
   }
   const record::Id labels = labels_of(what.labels, what.event == Event::lock ? what.subject : 0);
   batch.samples.push_back({clock_.at(what.time), what.thread, stack, weight, what.state, labels, what.count});
+}
+
+// A little short of the limits at which ids would be forgotten here alone.
+bool SampleEncoder::has_much() const {
+  return next_node_ - fresh_node_ > kMaxNodes * 9 / 10 || definitions_.count<record::LabelSet>() - fresh_label_set_ > kMaxLabelSets * 9 / 10;
+}
+
+void SampleEncoder::start_afresh(std::vector<record::Id> held) {
+  const bool locations = definitions_.end_long_era();
+  if (locations) code_.forget_names(), type_locations_.clear();
+  nodes_.clear(), label_sets_.clear(), paths_ = {};
+  fresh_node_ = next_node_;
+  fresh_label_set_ = definitions_.count<record::LabelSet>();
+  std::ranges::sort(held);
+  held.erase(std::unique(held.begin(), held.end()), held.end());
+  record::in_parts(held, [&](size_t, std::vector<record::Id> part) { definitions_.write(record::Retain{std::move(part), false, true}); });
+  definitions_.write(record::Retain{.locations = locations});
 }
 
 void SampleEncoder::write_stacks() {

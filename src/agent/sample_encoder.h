@@ -29,6 +29,9 @@ class SampleEncoder {
   // Ahead of any other record that refers to them.
   void write_stacks();
   void write_batch();
+  // Between batches of an endless stream. Tells the reader to forget all but the stacks that are still held.
+  bool has_much() const;
+  void start_afresh(std::vector<record::Id> held);
   // Call when types unload, since their ids will be used again.
   void forget_types() { type_locations_.clear(); }
 
@@ -56,6 +59,8 @@ class SampleEncoder {
   std::map<std::pair<sampling::Labels, uint64_t>, record::Id> label_sets_;
   std::array<Path, 16> paths_;
   record::Id next_node_ = 1;
+  record::Id fresh_node_ = 1;
+  record::Id fresh_label_set_ = 0;
   std::vector<record::StackNode> new_nodes_;
   std::array<Batch, kEventCount> batches_;
   std::vector<uint64_t> frames_ = std::vector<uint64_t>(sampling::kMaxFrames);

@@ -104,6 +104,7 @@ Session::Session(const SessionRequest& request, std::shared_ptr<Runtime> runtime
       encoder_(code_, *runtime_, definitions_, clock_),
       events_(sampler_, threads_, *runtime_, encoder_, clock_, request_.events) {
   if (!request.socket.empty()) connection_.emplace(request.socket);
+  if (!request.own_folder.folder.empty()) open_folder();
   sampler_.paused = was_paused_ = request.paused;
   if (uses_signals()) {
     sampler_.signal = claim_sample_signal();
@@ -127,6 +128,13 @@ Session::Session(const SessionRequest& request, std::shared_ptr<Runtime> runtime
   if (connection_) connection_->flush();
 }
 
+void Session::open_folder() try {
+  folder_.emplace(request_.own_folder, PeriodFolder::Options{.needs_symbols = true, .warn = warn_in_program});
+} catch (const std::runtime_error& cause) {
+  warn_in_program(std::string("this process is not profiled: ") + cause.what());
+  throw;
+}
+
 void Session::write(const record::Record& record) {
   const std::lock_guard lock(output_mutex_);
   if (connection_) connection_->write(record);
@@ -135,7 +143,7 @@ void Session::write(const record::Record& record) {
   constexpr size_t kMaxUntapped = 4 << 20;
   const bool recurs =
       std::holds_alternative<record::Thread>(record) || std::holds_alternative<record::Progress>(record);
-  if (!recurs || tap_ != nullptr || tapped_.size() < kMaxUntapped) record::encode(record, tapped_);
+  if (!recurs || tap_ != nullptr || folder_ || tapped_.size() < kMaxUntapped) record::encode(record, tapped_);
 }
 
 // Returns false once the reader has gone, or has asked for the end.
@@ -143,9 +151,10 @@ bool Session::send() {
   std::unique_lock lock(output_mutex_);
   const bool wanted = !connection_ || (connection_->flush() && connection_->backlog() <= kHopelessBacklog);
   const AgentControl::Tap tap = tap_;
-  const std::string records = tap != nullptr ? std::exchange(tapped_, {}) : "";
+  const std::string records = tap != nullptr || folder_ ? std::exchange(tapped_, {}) : "";
   lock.unlock();
-  if (!records.empty()) tap(records.data(), records.size());
+  if (tap != nullptr && !records.empty()) tap(records.data(), records.size());
+  for (ByteReader in(records); folder_ && !in.done();) folder_->add(1, record::decode(in).value());
   return wanted;
 }
 
@@ -309,6 +318,11 @@ bool Session::drain(Drain depth) {
     events_.end_batch(definitions_, depth >= Drain::pausing);
     runtime_->end_batch(*this, definitions_);
     encoder_.write_batch();
+    if (request_.endless && encoder_.has_much()) {
+      std::vector<record::Id> held;
+      events_.list_stacks(held), wall_times_.list_stacks(held);
+      encoder_.start_afresh(std::move(held));
+    }
     lose(LossCause::buffers_full, sampler_.dropped.exchange(0));
     ++batches_;
     progress_.notify_all();
@@ -434,7 +448,7 @@ void Session::wind_down(bool has_writer) {
   });
   if (!exiting) events_.heap().release();
   runtime_->end(exiting);
-  if (!exiting) guarded([this] { send(); });
+  if (!exiting || folder_) guarded([this] { send(); });
   // Before the reader sees the end, so that it may attach again at once.
   locked(current_slot().mutex, [] { current_slot().session.reset(); });
   if (connection_) guarded([this] { locked(output_mutex_, [this] { connection_->close(); }); });

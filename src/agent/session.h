@@ -11,6 +11,7 @@
 #include "agent/waits/suspend_sampler.h"
 #include "agent/waits/wall_times.h"
 #include "code/libraries.h"
+#include "periods/period_folder.h"
 #include "recording/agent_control.h"
 #include "recording/session_request.h"
 
@@ -72,6 +73,7 @@ class Session : public std::enable_shared_from_this<Session> {
   // How far a drain goes: the segments alone, all that has built up, and once a second the waits too.
   enum class Drain : uint8_t { samples, batch, thorough, pausing, last };
 
+  void open_folder();
   void guarded(const std::function<void()>& work) noexcept;
   void run();
   void wind_down(bool has_writer);
@@ -109,6 +111,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   std::mutex output_mutex_;  // taken last
   std::optional<Connection> connection_;
+  std::optional<PeriodFolder> folder_;  // written outside the lock
   std::string tapped_;
   std::atomic<AgentControl::Tap> tap_{nullptr};
 

@@ -52,9 +52,14 @@ bool write_all(int fd, Bytes bytes) {
   return true;
 }
 
-bool write_file(const std::string& path, Bytes bytes) {
+bool write_file(const std::string& path, Bytes bytes, Durable durable) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  return file && write_all(file.get(), bytes);
+  return file && write_all(file.get(), bytes) && (durable == Durable::no || fdatasync(file.get()) == 0);
+}
+
+std::string variable(const std::string& name) {
+  const char* value = getenv(name.c_str());
+  return value != nullptr ? value : "";
 }
 
 std::string own_executable() {

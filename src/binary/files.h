@@ -31,7 +31,11 @@ std::string status_field(std::string_view status, std::string_view name);
 
 // On failure errno has the cause.
 bool write_all(int fd, Bytes bytes);
-bool write_file(const std::string& path, Bytes bytes);
+enum class Durable : bool { no, yes };
+bool write_file(const std::string& path, Bytes bytes, Durable durable = Durable::no);
+
+// From the environment; empty when it is not set.
+std::string variable(const std::string& name);
 
 // The path of this process's program.
 std::string own_executable();

@@ -4,20 +4,17 @@
 #include <sys/socket.h>
 
 #include "heap/analysis.h"
+#include "recording/chunks.h"
 #include "recording/codec.h"
-#include "recording/file.h"
+
 
 namespace sonde {
 
-AgentStream::AgentStream(Descriptor socket, pid_t pid, uint32_t number, SymbolCache& symbols)
+AgentStream::AgentStream(Descriptor socket, pid_t pid, uint32_t number, SymbolCache& symbols, Destination& destination)
     : socket_(std::move(socket)),
-      number_(number),
+      number_(number), destination_(destination),
       symbolizer_(symbols, FileSystem(fmt::format("/proc/{}/root", pid)),
-                  [this](const record::Record& record) {
-                    constexpr size_t kChunkSize = 1 << 20;
-                    record::encode(record, records_);
-                    if (records_.size() > kChunkSize) seal();
-                  }) {}
+                  [this](const record::Record& record) { destination_.add(number_, record); }) {}
 
 void AgentStream::consume() {
   if (!header_seen_) {
@@ -53,21 +50,10 @@ bool AgentStream::receive() {
     received_.append(block, size);
     consume();
   } catch (const Malformed& cause) {
-    record::encode(record::Notice{fmt::format("An agent's stream was given up: {}.", cause.what())},
-                   records_);
+    destination_.add(number_, record::Notice{fmt::format("An agent's stream was given up: {}.", cause.what())});
     return false;
   }
   return true;
-}
-
-void AgentStream::seal() {
-  if (!records_.empty()) record::append_stored_chunk(number_, records_, chunks_);
-  records_.clear();
-}
-
-void AgentStream::store(const ChunkSink& sink) {
-  seal();
-  if (!chunks_.empty()) sink(std::exchange(chunks_, {}));
 }
 
 void AgentStream::ask_to_end() { shutdown(socket_.get(), SHUT_WR); }

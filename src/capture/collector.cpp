@@ -38,12 +38,12 @@ std::string random_name() {
 void Collector::accept_waiting() {
   while (Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
     const auto peer = peer_of(socket.get());
-    if (peer && admit_(*peer)) streams_.emplace_back(std::move(socket), peer->pid, ++agents_seen_, symbols_);
+    if (peer && admit_(*peer)) streams_.emplace_back(std::move(socket), peer->pid, ++agents_seen_, symbols_, destination_);
   }
 }
 
 void Collector::store_all() {
-  for (AgentStream& stream : streams_) stream.store(sink_);
+  destination_.flush();
   next_store_ = Clock::now() + kStoreInterval;
 }
 
@@ -57,11 +57,11 @@ bool Collector::step(int other, Clock::time_point deadline) {
   size_t index = 2;
   streams_.remove_if([&](AgentStream& stream) {
     if (watched[index++].revents == 0 || stream.receive()) return false;
-    stream.store(sink_);
+    stream.end();
     return true;
   });
   if (watched[1].revents != 0) accept_waiting();
-  if (at_once_ || Clock::now() >= next_store_) store_all();
+  if (Clock::now() >= next_store_) store_all();
   return watched[0].revents != 0;
 }
 
@@ -76,8 +76,9 @@ void Collector::finish() {
     step(-1, start + kPatience - idle);
     idle += Clock::now() - start - std::chrono::microseconds(std::clock() - cpu);
   }
-  store_all();
+  for (AgentStream& stream : streams_) stream.end();
   streams_.clear();
+  store_all();
 }
 
 }  // namespace sonde

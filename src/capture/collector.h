@@ -21,16 +21,13 @@ class Collector {
   using Clock = std::chrono::steady_clock;
   using Admit = std::function<bool(const ucred& peer)>;
 
-  Collector(Descriptor listener, Admit admit, ChunkSink sink)
-      : listener_(std::move(listener)), admit_(std::move(admit)), sink_(std::move(sink)) {}
+  Collector(Descriptor listener, Admit admit, Destination& destination)
+      : listener_(std::move(listener)), admit_(std::move(admit)), destination_(destination) {}
 
   // Works until something happens or the deadline passes. Returns true if `other` is then readable.
   bool step(int other, Clock::time_point deadline);
   // Asks the agents that are still running for their last samples, and stores everything.
   void finish();
-
-  // For a live view, which cannot wait for samples to gather.
-  void store_at_once() { at_once_ = true; }
 
   uint32_t agents_seen() const { return agents_seen_; }
   bool agents_running() const { return !streams_.empty(); }
@@ -41,11 +38,10 @@ class Collector {
 
   Descriptor listener_;
   Admit admit_;
-  ChunkSink sink_;
+  Destination& destination_;
   SymbolCache symbols_{.read_lines = DwarfLines::read};
   std::list<AgentStream> streams_;
   uint32_t agents_seen_ = 0;
-  bool at_once_ = false;
   Clock::time_point next_store_ = Clock::now();
 };
 

@@ -10,6 +10,7 @@
 
 #include "binary/error.h"
 #include "binary/files.h"
+#include "binary/text.h"
 #include "symbols/elf_file.h"
 
 namespace sonde {
@@ -17,60 +18,62 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string variable(const char* name) {
-  const char* value = getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool is_native_aot(const std::string& program) {
   const auto file = ElfFile::open(Descriptor(open(program.c_str(), O_RDONLY | O_CLOEXEC)));
   return file && file->section("__managedcode");
 }
 
-void append_to_path(const char* name, const std::string& entry) {
+std::string with_entry(const char* name, const std::string& entry) {
   const std::string others = variable(name);
-  setenv(name, (others.empty() ? entry : others + ":" + entry).c_str(), 1);
+  return others.empty() ? entry : (":" + others + ":").find(":" + entry + ":") != std::string::npos ? others : others + ":" + entry;
 }
 
 // Ahead of the user's own options, so that their preloads are recorded too.
-void add_node_option(const std::string& script) {
+std::string node_options() {
   std::ostringstream option;
-  option << "--require " << std::quoted(script);
+  option << "--require " << std::quoted(node_preload_path());
   const std::string others = variable("NODE_OPTIONS");
-  if (access(script.c_str(), R_OK) == 0 && others.find(option.str()) == std::string::npos)
-    setenv("NODE_OPTIONS", (option.str() + (others.empty() ? "" : " " + others)).c_str(), 1);
+  return others.find(option.str()) != std::string::npos ? others : trimmed(option.str() + " " + others);
+}
+
+void check_path(const std::string& agent, const char* separators) {
+  if (agent.find_first_of(separators) != std::string::npos)
+    throw Error("the runtime cannot load {}, because of the punctuation in its path; move Sonde elsewhere.", agent);
 }
 
 void set_agent_variables(const std::string& program, const SessionRequest& request) {
-  constexpr const char* kProfilers = "CORECLR_NOTIFICATION_PROFILERS";
-  const std::string agent = agent_path();
-  const bool preload = is_native_aot(program);
-  if (agent.find_first_of(preload ? ": " : ";=") != std::string::npos) {
-    throw Error("the runtime cannot load {}, because of the punctuation in its path; move Sonde elsewhere.",
-                agent);
+  Variables variables = agent_variables();
+  variables.emplace_back(kSessionVariable, request.to_text());
+  if (is_native_aot(program)) {
+    check_path(agent_path(), ": ");
+    variables.insert(variables.end(), {{"LD_PRELOAD", with_entry("LD_PRELOAD", agent_path())}, {kPreloadVariable, fs::canonical(program)}});
   }
-  // Each entry ends in ';', without which .NET 10 loads nothing. An outer `sonde record` gives way to this
-  // one.
-  std::string profilers;
-  std::istringstream listed(variable("CORECLR_ENABLE_NOTIFICATION_PROFILERS") == "1" ? variable(kProfilers)
-                                                                                     : "");
-  for (std::string entry; std::getline(listed, entry, ';');) {
-    if (!entry.empty() && !entry.ends_with(kProfilerClassId)) profilers += entry + ";";
-  }
-  setenv(kProfilers, fmt::format("{}{}={};", profilers, agent, kProfilerClassId).c_str(), 1);
-  setenv("CORECLR_ENABLE_NOTIFICATION_PROFILERS", "1", 1);
-  setenv("DOTNET_RichDebugInfo", "1", 0);
-  setenv(kSessionVariable, request.to_text().c_str(), 1);
-  // Mono looks for its module on the library path. That folder holds no other library.
-  add_mono_option();
-  append_to_path("LD_LIBRARY_PATH", fs::path(agent).parent_path() / "sonde");
-  add_node_option(node_preload_path());
-  if (!preload) return;
-  append_to_path("LD_PRELOAD", agent);
-  setenv(kPreloadVariable, fs::canonical(program).c_str(), 1);
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
 }
 
 }  // namespace
+
+Variables agent_variables() {
+  constexpr const char* kProfilers = "CORECLR_NOTIFICATION_PROFILERS";
+  constexpr const char* kEnabled = "CORECLR_ENABLE_NOTIFICATION_PROFILERS";
+  constexpr const char* kInlining = "DOTNET_RichDebugInfo";
+  const std::string agent = agent_path();
+  check_path(agent, ";=");
+  // Each entry ends in ';', without which .NET 10 loads nothing. An outer `sonde record` gives way to this one.
+  std::string profilers;
+  for (const std::string& entry : split(variable(kEnabled) == "1" ? variable(kProfilers) : "", ';')) {
+    if (!entry.ends_with(kProfilerClassId)) profilers += entry + ";";
+  }
+  Variables variables{{kEnabled, "1"},
+                      {kProfilers, fmt::format("{}{}={};", profilers, agent, kProfilerClassId)},
+                      {kInlining, getenv(kInlining) != nullptr ? variable(kInlining) : "1"},
+                      {"MONO_ENV_OPTIONS", mono_options()},
+                      // Mono looks for its module on the library path. That folder holds no other library.
+                      {"LD_LIBRARY_PATH", with_entry("LD_LIBRARY_PATH", fs::path(agent).parent_path() / "sonde")}};
+  // Node.js would not start without it.
+  if (access(node_preload_path().c_str(), R_OK) == 0) variables.emplace_back("NODE_OPTIONS", node_options());
+  return variables;
+}
 
 std::string agent_path() {
   const fs::path agent = fs::path(own_executable()).parent_path().parent_path() / "lib" / "libsonde.so";
@@ -140,8 +143,10 @@ std::optional<int> LaunchedCommand::handle_signals() {
     if (signal->ssi_signo != SIGCHLD && to_us_alone && !status_)
       kill(pid_, static_cast<int>(signal->ssi_signo));
   }
-  if (int status = 0; !status_ && waitpid(pid_, &status, WNOHANG) == pid_) {
-    status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  // As a container's first process, Sonde inherits every orphan.
+  int status = 0;
+  for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (ended == pid_) status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   }
   return status_;
 }

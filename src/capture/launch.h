@@ -16,6 +16,10 @@ std::string agent_path();
 // The script that loads it into Node.js.
 std::string node_preload_path();
 
+// What has each runtime load the agent, with what this environment has in those variables. Throws Error.
+using Variables = std::vector<std::pair<std::string, std::string>>;
+Variables agent_variables();
+
 // Where the shell would find the program, or nothing.
 std::optional<std::string> find_program(const std::string& name);
 

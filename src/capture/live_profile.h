@@ -4,12 +4,11 @@
 #include "capture/collector.h"
 #include "capture/signal_queue.h"
 #include "profile/builder.h"
-#include "recording/file.h"
 
 namespace sonde {
 
 // Attaches to a process, and builds its profile in memory as it comes. Throws Error.
-class LiveProfile {
+class LiveProfile : Destination {
   const SignalQueue signals_;
   ProfileBuilder builder_;
 
@@ -17,7 +16,7 @@ class LiveProfile {
   LiveProfile(const Target& target, const SessionRequest& request)
       : collector(
             attach(target, request), [pid = target.pid](const ucred& peer) { return peer.pid == pid; },
-            [this](Bytes chunks) { add(chunks); }) {
+            *this) {
     builder_.begin_file(0);
     collector.step(-1, Collector::Clock::now());
   }
@@ -39,10 +38,9 @@ class LiveProfile {
   Collector collector;
 
  private:
-  void add(Bytes chunks) {
-    builder_.extend_file(chunks.size());
-    record::read_stored_chunks(
-        chunks, [this](uint32_t stream, const record::Record& record) { builder_.add(stream, record); });
+  void add(uint32_t stream, const record::Record& record) override {
+    if (const auto* stacks = std::get_if<record::Stacks>(&record)) builder_.extend_file(stacks->nodes.size());
+    builder_.add(stream, record);
   }
 };
 

@@ -5,7 +5,8 @@
 
 #include "binary/error.h"
 #include "binary/files.h"
-#include "recording/chunks.h"
+#include "recording/codec.h"
+#include "recording/file.h"
 
 namespace sonde {
 
@@ -38,15 +39,30 @@ OutputFile::OutputFile(const std::string& path, const std::string& stem)
 }
 
 OutputFile::~OutputFile() {
-  if (created_ && !used_) unlink(path_.c_str());
+  if (created_ && size_ == 0) unlink(path_.c_str());
 }
 
 void OutputFile::fail() const {
   throw Error("cannot write {}: {}; choose another place with -o.", path_, system_cause());
 }
 
-void OutputFile::append(Bytes chunks) {
-  if (!std::exchange(used_, true) && !created_) {
+void OutputFile::add(uint32_t stream, const record::Record& record) {
+  constexpr size_t kChunkSize = 1 << 20;
+  std::string& records = unwritten_[stream];
+  record::encode(record, records);
+  if (records.size() > kChunkSize) store(stream, std::exchange(records, {}));
+}
+
+void OutputFile::flush() {
+  for (const auto& [stream, records] : std::exchange(unwritten_, {})) {
+    if (!records.empty()) store(stream, records);
+  }
+}
+
+void OutputFile::store(uint32_t stream, Bytes records) {
+  std::string chunks;
+  record::append_stored_chunk(stream, records, chunks);
+  if (size_.fetch_add(chunks.size()) == 0 && !created_) {
     if (ftruncate(file_.get(), 0) != 0 || !write_all(file_.get(), record::file_header())) fail();
   }
   if (!write_all(file_.get(), chunks)) fail();

@@ -13,11 +13,16 @@ namespace sonde {
 // first.
 class SignalQueue {
  public:
-  SignalQueue() {
+  // Those that mean nothing to Sonde itself are caught only to be passed on to a command.
+  explicit SignalQueue(bool for_command = false) {
     sigset_t caught;
     sigemptyset(&caught);
     for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2})
       sigaddset(&caught, signal);
+    for (int signal = SIGRTMIN; for_command && signal <= SIGRTMAX; ++signal) sigaddset(&caught, signal);
+    for (const int signal : {SIGWINCH, SIGALRM, SIGPWR}) {
+      if (for_command) sigaddset(&caught, signal);
+    }
     queue_ = Descriptor(signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
     // Blocked, these two become errors from write.
     sigaddset(&caught, SIGPIPE);

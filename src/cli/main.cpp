@@ -1,9 +1,12 @@
 // The command line's grammar. This is the only file that includes CLI11, which is slow to compile.
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 
 #include "binary/error.h"
 #include "binary/text.h"
+#include "cli/manual.h"
 #include "cli/verbs.h"
 
 namespace sonde::cli {
@@ -29,6 +32,9 @@ class Help : public CLI::Formatter {
   }
 };
 
+// For completion.
+std::map<const CLI::Option*, std::vector<std::string>> choices_by_option;
+
 // Accepts the choices in any case, and with spaces around them.
 template <class Value>
 void add_choice(CLI::App& verb, const std::string& name, Value& value,
@@ -40,7 +46,7 @@ void add_choice(CLI::App& verb, const std::string& name, Value& value,
     if (found == choices.end()) throw CLI::ValidationError(name, "\"" + text + "\" is not one of " + listed);
     value = found->second;
   };
-  verb.add_option_function<std::string>(name, choose, help)->type_name(listed.size() < 32 ? listed : "NAME");
+  choices_by_option[verb.add_option_function<std::string>(name, choose, help)->type_name(listed.size() < 32 ? listed : "NAME")] = split(listed, '|');
 }
 
 // CLI11 alone would read "0250" as octal.
@@ -65,8 +71,10 @@ void add_filter(CLI::App& verb, const char* name, std::string& value, const char
 void add_range(CLI::App& verb, Filters& filters) {
   add_filter(verb, "--process", filters.process, "NAME",
              "Only processes with this pid, or with this in their name");
-  add_filter(verb, "--from", filters.from, "TIME", "Only from this long after the start, such as 1.5s");
-  add_filter(verb, "--to", filters.to, "TIME", "Only until this long after the start");
+  add_filter(verb, "--from", filters.range.from, "TIME", "Only from this time: 1.5s after the start, -10m before the end, or 03:12");
+  add_filter(verb, "--to", filters.range.to, "TIME", "Only until this time");
+  add_filter(verb, "--at", filters.range.at, "TIME", "Only this minute or second, such as 03:12 or 2027-01-02T03:12:30Z");
+  verb.get_option("--at")->excludes("--from")->excludes("--to");
 }
 
 void add_filters(CLI::App& verb, Filters& filters) {
@@ -164,16 +172,54 @@ void add_counters(CLI::App& verb, CountersOptions& options) {
   add_range(verb, options.input.filters);
 }
 
-void add_record(CLI::App& verb, RecordOptions& options) {
-  add_output(verb, options.output, "The file to write (default: a new PROGRAM.sonde)");
+void add_sampling(CLI::App& verb, RecordOptions& options) {
   verb.add_option("-e,--events", options.events,
                   "What to record: cpu (the default), wall, alloc, heap, survivors, lock, exception, "
                   "counters, or all")
       ->type_name("LIST");
-  add_counting(verb, options.counting);
-  verb.add_option("--rate", options.rate, "Samples per second (default: 250 for cpu, 100 for wall)")
-      ->transform(whole_number(1, 20'000))
+  choices_by_option[verb.get_option("--events")] = split(fmt::format("{},counters,all", fmt::join(kEventNames, ",")), ',');
+  verb.add_option("--rate", options.rate, "Samples per second (default: 250 for cpu; 100 for wall, and in continuous mode)")
+      ->transform(whole_number(1, kMaxRate))
       ->type_name("HZ");
+}
+
+template <class Value>
+CLI::Option* add_continuous_option(CLI::App& verb, const char* name, Value& value, const char* type, const char* help) {
+  CLI::Option* option = verb.add_option(name, value, help)->type_name(type)->group("Continuous mode");
+  return option->check_name("--continuous") ? option : option->needs("--continuous");
+}
+
+void add_rotation(CLI::App& verb, ContinuousOptions& options) {
+  add_continuous_option(verb, "--continuous", options.folder, "DIR", "Record without end, into a file for each period in this folder");
+  add_continuous_option(verb, "--rotate", options.rotate, "TIME", "The length of a period (default: 60s)");
+  add_continuous_option(verb, "--keep", options.keep, "TIME", "Delete periods older than this (default: 24h)");
+  add_continuous_option(verb, "--max-size", options.max_size, "SIZE", "Delete the oldest periods to stay under this (default: 1GB)");
+}
+
+void add_pushing(CLI::App& verb, ContinuousOptions& options) {
+  add_continuous_option(verb, "--push", options.push, "URL", "Send each period to Pyroscope or an OpenTelemetry collector; `otlp` takes the URL from OTEL_ variables");
+  add_choice(verb, "--push-format", options.push_format, {{"pyroscope", BackEnd::Protocol::pyroscope}, {"otlp", BackEnd::Protocol::otlp}},
+             "The server's protocol (default: otlp for port 4318 or OTLP's path)");
+  verb.get_option("--push-format")->needs("--push")->group("Continuous mode");
+  add_continuous_option(verb, "--service", options.service, "NAME", "The service's name (default: OTEL_SERVICE_NAME, or the program's)");
+  add_continuous_option(verb, "--label", options.labels, "KEY=VALUE", "A label for the service")->allow_extra_args(false);
+}
+
+void add_env(CLI::App& verb, EnvOptions& options) {
+  add_rotation(verb, options.record.continuous);
+  add_sampling(verb, options.record);
+  for (const char* name : {"--events", "--rate"}) verb.get_option(name)->needs("--continuous");
+  add_choice(verb, "--format", options.format, {{"shell", EnvFormat::shell}, {"dockerfile", EnvFormat::dockerfile}, {"plain", EnvFormat::plain}}, "How to write them (default: shell)");
+}
+
+void add_record(CLI::App& verb, RecordOptions& options) {
+  CLI::Option* output = add_output(verb, options.output, "The file to write (default: a new PROGRAM.sonde)");
+  add_sampling(verb, options);
+  add_counting(verb, options.counting);
+  verb.add_option("--metrics", options.metrics, "Serve the counters to Prometheus on this port of loopback, or on HOST:PORT")->type_name("ADDRESS");
+  add_rotation(verb, options.continuous);
+  add_pushing(verb, options.continuous);
+  output->excludes("--continuous");
   add_choice(verb, "--sampler", options.sampler,
              {{"signal", SamplerKind::signal}, {"suspend", SamplerKind::suspend}},
              "How to take stacks; suspend needs no signal handler, and is biased (default: signal)");
@@ -226,6 +272,7 @@ void add_view(CLI::App& verb, ExportOptions& options) {
 void add_export(CLI::App& verb, ExportOptions& options) {
   verb.add_option("--format", options.format, format_names() + " (default: by the file's extension)")
       ->type_name("FORMAT");
+  choices_by_option[verb.get_option("--format")] = split(format_names(), ',');
   add_output(verb, options.output, "The file to write, or - for standard output")->required();
   add_selection(verb, options.write.selection);
   verb.add_flag_callback(
@@ -243,6 +290,21 @@ void add_diff(CLI::App& verb, DiffOptions& options) {
   verb.add_flag("--normalize", options.normalize, "Compare shares, for recordings of different lengths");
   add_output(verb, options.output, "Also write a differential flame graph, as HTML");
   add_rows(verb, options.limit, options.json);
+}
+
+Grammar grammar_of(const CLI::App& app) {
+  Grammar grammar{split(app.get_description(), '\n').front()};
+  for (const CLI::App* verb : app.get_subcommands({})) {
+    const std::vector<std::string> lines = split(verb->get_description(), '\n');
+    Grammar::Verb& described = grammar.verbs.emplace_back(Grammar::Verb{verb->get_name(), lines[0], {lines.begin() + 2, lines.end()}});
+    for (const CLI::Option* option : verb->get_options()) {
+      Grammar::Option& one = described.options.emplace_back(Grammar::Option{.choices = choices_by_option[option], .help = option->get_description()});
+      one.value = option->get_positional() ? option->get_name(true) : option->get_expected_max() == 0 ? "" : option->get_type_name();
+      for (const std::string& name : option->get_snames()) one.names.push_back("-" + name);
+      for (const std::string& name : option->get_lnames()) one.names.push_back("--" + name);
+    }
+  }
+  return grammar;
 }
 
 int run(int argc, char** argv) {
@@ -269,7 +331,7 @@ int run(int argc, char** argv) {
   };
   add_record(verb("record", "Profile a command, or a running process",
                   {"-- dotnet app.dll", "--pid 1234 --duration 30s", "-e wall,lock --pid 1234",
-                   "-e alloc,heap -- dotnet test"},
+                   "-e alloc,heap -- npm test", "--continuous /var/profiles -- dotnet app.dll"},
                   [&] { return record(record_options); }),
              record_options);
   add_report(verb("report", "Show a recording in the terminal",
@@ -310,6 +372,12 @@ int run(int argc, char** argv) {
   add_pid(verb("doctor", "Check what works here, and say how to fix what does not", {"", "--pid 1234"},
                [&] { return doctor(pid); }),
           pid, "Check this process");
+  EnvOptions env_options;
+  add_env(verb("env", "Print the variables with which the agent records by itself, or waits for an attach", {"--continuous /var/profiles -e cpu,alloc", "--format dockerfile"}, [&] { return env(env_options); }), env_options);
+  Shell shell = Shell::bash;
+  add_choice(verb("completion", "Print the completions for a shell", {"bash"}, [&] { return print(completion(grammar_of(app), shell)), 0; }),
+             "shell", shell, {{"bash", Shell::bash}, {"zsh", Shell::zsh}, {"fish", Shell::fish}}, "The shell (default: bash)");
+  verb("manual", "Print the man page", {"| man -l -"}, [&] { return print(man_page(grammar_of(app))), 0; });
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

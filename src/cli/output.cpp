@@ -13,9 +13,7 @@ namespace sonde::cli {
 
 Profile Input::load() const {
   const Progress progress(Progress::saying("Reading " + printable(recording)));
-  Profile profile = load_profile(recording);
-  apply_filters(filters, profile);
-  return profile;
+  return load_profile(recording, filters);
 }
 
 void write_output(const std::string& path, const std::vector<std::string>& inputs,

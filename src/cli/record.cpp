@@ -9,7 +9,8 @@
 #include "capture/collector.h"
 #include "capture/launch.h"
 #include "capture/output_file.h"
-#include "cli/verbs.h"
+#include "cli/continuous.h"
+#include "fleet/metrics_server.h"
 #include "profile/load.h"
 #include "recording/program_name.h"
 #include "terminal/progress.h"
@@ -19,33 +20,6 @@ namespace sonde::cli {
 namespace {
 
 using Clock = Collector::Clock;
-
-SessionRequest request_for(const RecordOptions& options) {
-  constexpr uint32_t kMaxWallRate = 1000;
-  SessionRequest request{
-      .events = 0, .sampler = options.sampler, .gc_ranges = options.gc_ranges, .paused = options.paused};
-  for (const std::string& event : split(options.events, ',')) {
-    const std::string name = folded(event);
-    const auto* found = std::ranges::find(kEventNames, name);
-    if (found != kEventNames.end()) {
-      request.events |= 1U << (found - kEventNames.begin());
-    } else if (name == "all") {
-      request.events = kAllEvents;
-      request.events_optional = true;
-      options.counting.add_to(request);
-    } else if (name == "counters") {
-      options.counting.add_to(request);
-    } else {
-      throw Error("there is no event \"{}\"; choose from {}, counters and all.", name,
-                  fmt::join(kEventNames, ", "))
-          .with_status(2);
-    }
-  }
-  if (request.events == 0 && request.counter_interval == 0) request.events = bit(Event::cpu);
-  if (options.rate != 0)
-    request.rate = options.rate, request.wall_rate = std::min(options.rate, kMaxWallRate);
-  return request;
-}
 
 std::string file_stem(const std::string& program) {
   std::string stem = program;
@@ -58,18 +32,39 @@ std::string file_stem(const std::string& program) {
   return stem.empty() || stem[0] == '-' || stem[0] == '.' ? "profile" : stem;
 }
 
-ChunkSink sink_into(OutputFile& output, std::atomic<uint64_t>& written) {
-  return [&](Bytes chunks) { output.append(chunks), written += chunks.size(); };
+std::string saved(const Profile& profile, const OutputFile& output) {
+  return fmt::format("\nSaved {} ({}). Read it with `sonde report`.\n", printable(output.path()), format_size(profile.file_size));
 }
 
-Progress::Describe recording_progress(const std::atomic<uint64_t>& written) {
-  return [&] { return "Recording, " + format_size(written); };
-}
+// A file or a folder, and the counters' server. Make it after the SignalQueue, whose mask its threads need.
+class Output {
+ public:
+  Output(const RecordOptions& options, const std::string& program) {
+    options.continuous.folder.empty() ? void(file_.emplace(options.output, file_stem(program))) : void(folder_.emplace(options.continuous));
+    if (options.metrics.empty()) return;
+    metrics_.emplace(options.metrics, destination());
+    tell(fmt::format("Serving counters at {}\n", metrics_->url()));
+  }
 
-void show_result(const Profile& profile, const OutputFile& output) {
-  tell(fmt::format("\n{}\nSaved {} ({}). Read it with `sonde report`.\n", overview(profile),
-                   printable(output.path()), format_size(profile.file_size)));
-}
+  Destination& destination() {
+    if (metrics_) return *metrics_;
+    return file_ ? *file_ : folder_->destination();
+  }
+  Progress::Describe progress() const {
+    return [this] { return file_ ? "Recording, " + format_size(file_->size()) : "Recording"; };
+  }
+  void show_result() {
+    metrics_.reset();
+    if (!file_) return tell(folder_->finish());
+    const Profile profile = load_profile(file_->path());
+    tell("\n" + overview(profile) + saved(profile, *file_));
+  }
+
+ private:
+  std::optional<OutputFile> file_;
+  std::optional<ContinuousOutput> folder_;
+  std::optional<MetricsServer> metrics_;
+};
 
 [[noreturn]] void explain_no_agent(const std::string& command) {
   if (const std::string setting = setting_that_disables_profiling(); !setting.empty()) {
@@ -99,23 +94,23 @@ int record_command(const RecordOptions& options, SessionRequest request, uint64_
   check_node_command(options.command, request);
   std::string command_line;
   for (const std::string& argument : options.command) command_line += argument + '\0';
-  const SignalQueue signals;
-  OutputFile output(options.output, file_stem(program_name(command_line)));
+  const SignalQueue signals(true);
+  Output output(options, program_name(command_line));
   request.socket = "@" + random_name();
   Descriptor listener = listen_at(request.socket);
   LaunchedCommand command(options.command, request, signals);
   try {
-    std::atomic<uint64_t> written = 0;
+    
     // The program has the terminal's lines, so this goes in its title.
-    std::optional<Progress> progress(std::in_place, recording_progress(written), Progress::Place::title);
-    Collector collector(std::move(listener), may_join_launch, sink_into(output, written));
+    std::optional<Progress> progress(std::in_place, output.progress(), Progress::Place::title);
+    Collector collector(std::move(listener), may_join_launch, output.destination());
     for (const auto deadline = deadline_after(duration); Clock::now() < deadline;) {
       if (collector.step(signals.fd(), deadline) && command.handle_signals()) break;
     }
     collector.finish();
     progress.reset();
     if (collector.agents_seen() == 0) explain_no_agent(options.command[0]);
-    show_result(load_profile(output.path()), output);
+    output.show_result();
   } catch (const std::exception& error) {
     // The agents have seen the collector close, and have stopped. The program runs on.
     tell(fmt::format("sonde: {}\n", printable(error.what())));
@@ -125,19 +120,13 @@ int record_command(const RecordOptions& options, SessionRequest request, uint64_
 }
 
 // Until the agent ends, the time is up, or a signal comes.
-Profile record_process(const Target& target, const SessionRequest& request, uint64_t duration,
-                       OutputFile& output) {
-  const SignalQueue signals;
-  std::atomic<uint64_t> written = 0;
-  Collector collector(
-      attach(target, request), [&](const ucred& peer) { return peer.pid == target.pid; },
-      sink_into(output, written));
+void record_process(const Target& target, const SessionRequest& request, uint64_t duration, const SignalQueue& signals, Destination& destination, Progress::Describe describe) {
+  Collector collector(attach(target, request), [&](const ucred& peer) { return peer.pid == target.pid; }, destination);
   if (!request.heap_snapshot) {
     tell(fmt::format("Recording {} (pid {}){}. Press Ctrl+C to stop.\n", target.name, target.pid,
                      duration == 0 ? "" : " for " + format_time(duration)));
   }
-  const Progress progress(request.heap_snapshot ? Progress::saying("Taking the snapshot")
-                                                : recording_progress(written));
+  const Progress progress(std::move(describe));
   const auto deadline = deadline_after(duration);
   collector.step(-1, Clock::now());
   while (collector.agents_running() && Clock::now() < deadline && !collector.step(signals.fd(), deadline)) {
@@ -145,10 +134,19 @@ Profile record_process(const Target& target, const SessionRequest& request, uint
   collector.finish();
   if (collector.agents_seen() == 0)
     throw Error("the agent in process {} did not connect; try again.", target.pid);
-  return load_profile(output.path());
 }
 
 }  // namespace
+
+SessionRequest request_for(const RecordOptions& options) try {
+  SessionRequest request{.sampler = options.sampler, .gc_ranges = options.gc_ranges, .paused = options.paused, .endless = !options.continuous.folder.empty()};
+  request.set_events(options.events);
+  if (request.counter_interval != 0 || !options.metrics.empty()) options.counting.add_to(request);
+  if (options.rate != 0 || request.endless) request.set_rate(options.rate != 0 ? options.rate : kContinuousRate);
+  return request;
+} catch (const std::invalid_argument& cause) {
+  throw Error("{}", cause.what()).with_status(2);
+}
 
 uint64_t duration_of(const std::string& text) { return text.empty() ? 0 : parse_duration(text); }
 
@@ -167,8 +165,10 @@ int record(const RecordOptions& options) {
   if (options.pid == 0) return record_command(options, request, duration);
   const Target target = Target::inspect(options.pid);
   if (target.runtime.starts_with("Node.js")) refuse_what_node_lacks(request);
-  OutputFile output(options.output, file_stem(target.name));
-  show_result(record_process(target, request, duration, output), output);
+  const SignalQueue signals;
+  Output output(options, target.name);
+  record_process(target, request, duration, signals, output.destination(), output.progress());
+  output.show_result();
   return 0;
 }
 
@@ -182,15 +182,15 @@ int heap(const HeapOptions& options) {
                   "about 80 ms for each "
                   "million objects.\n",
                   target.name, target.pid));
-  const Profile profile = record_process(target, {.events = 0, .heap_snapshot = true}, 0, output);
+  record_process(target, {.events = 0, .heap_snapshot = true}, 0, SignalQueue(), output, Progress::saying("Taking the snapshot"));
+  const Profile profile = load_profile(output.path());
   if (profile.heap_types.empty()) {
     throw Error(
         "the snapshot of process {} did not finish; keep the process and Sonde running, and try again.",
         target.pid);
   }
   print(overview(profile));
-  tell(fmt::format("\nSaved {} ({}). Read it with `sonde report`.\n", printable(output.path()),
-                   format_size(profile.file_size)));
+  tell(saved(profile, output));
   return 0;
 }
 

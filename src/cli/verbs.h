@@ -6,6 +6,7 @@
 
 #include <chrono>
 
+#include "fleet/back_end.h"
 #include "formats/counters.h"
 #include "formats/formats.h"
 #include "profile/filters.h"
@@ -20,7 +21,22 @@ struct Counting {
   void add_to(SessionRequest& request) const;
 };
 
+struct ContinuousOptions {
+  std::string folder;
+  std::string rotate = Rotation::kUsualPeriod;
+  std::string keep = Rotation::kUsualKeep;
+  std::string max_size = Rotation::kUsualMaxSize;
+  std::string push;
+  std::optional<BackEnd::Protocol> push_format;
+  std::string service;
+  std::vector<std::string> labels;
+
+  Rotation rotation() const;
+};
+
 struct RecordOptions {
+  ContinuousOptions continuous;
+  std::string metrics;
   Counting counting;
   std::string output;
   std::string events = "cpu";
@@ -32,7 +48,15 @@ struct RecordOptions {
   pid_t pid = 0;
   std::vector<std::string> command;
 };
+SessionRequest request_for(const RecordOptions& options);
 int record(const RecordOptions& options);
+
+enum class EnvFormat : uint8_t { shell, dockerfile, plain };
+struct EnvOptions {
+  RecordOptions record;
+  EnvFormat format = EnvFormat::shell;
+};
+int env(const EnvOptions& options);
 
 struct HeapOptions {
   std::string output;

@@ -154,6 +154,11 @@ void CodeMap::forget_source(const CodeSource& source) {
   }
 }
 
+void CodeMap::forget_names() {
+  locations_.clear();
+  for (auto& [start, code] : regions_) code.named_offsets.clear();
+}
+
 bool CodeMap::publish() {
   if (regions_.size() > kMaxRegions || locations_.size() > kMaxLocations) {
     for (const CodeSource* source : sources_) forget_source(*source);

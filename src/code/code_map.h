@@ -30,6 +30,7 @@ class CodeMap {
   // With all stubs, since they may have gone with it.
   void forget_source(const CodeSource& source);
   void forget_stubs() { forget_owner(kStubOwner); }
+  void forget_names();
   // Shows the handlers what was learned or forgotten. Returns false if that was nothing.
   bool publish();
   // Changes whenever an address may have come to mean other code.

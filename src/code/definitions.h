@@ -38,6 +38,16 @@ class Definitions {
 
   // Changes when the ids of locations may no longer be used.
   uint64_t era() const { return era_; }
+  // Returns true if there have been so many locations that a new era has begun.
+  bool end_long_era() {
+    constexpr record::Id kMaxLocations = 60'000;
+    if (count<record::Location>() - era_ < kMaxLocations) return false;
+    era_ = count<record::Location>();
+    labels_.clear();
+    return true;
+  }
+  template <class Definition>
+  record::Id count() const { return std::get<Last<Definition>>(last_).id; }
 
   void write(const record::Record& record) { write_(record); }
   void notice(std::string text) { write_(record::Notice{std::move(text)}); }

@@ -24,6 +24,7 @@ const std::vector<Format> kFormats = {
     {"ark", {".ark.cpuprofile"}, false, write_ark},
     {"cpuprofile", {".cpuprofile"}, false, write_cpuprofile},
     {"firefox", {".firefox.json", ".firefox"}, false, write_firefox},
+    {"otlp", {".otlp", ".otlp.pb"}, false, write_otlp},
     {"html", {".html", ".htm"}, false, write_html},
 };
 

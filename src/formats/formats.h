@@ -12,6 +12,8 @@ struct WriteOptions {
   std::optional<Detail> detail;  // by default, folded in HTML and full in the rest
   std::string source_root = ".";
   bool no_source = false;
+  // For Pyroscope, which makes a series of each set of labels: threads and traces are left out.
+  bool labels_make_series = false;
 
   Detail detail_or_full() const { return detail.value_or(Detail::full); }
 };
@@ -34,6 +36,8 @@ std::string write_pprof(const Profile& profile, const WriteOptions& options);
 std::string write_speedscope(const Profile& profile, const WriteOptions& options);
 std::string write_cpuprofile(const Profile& profile, const WriteOptions& options);
 std::string write_ark(const Profile& profile, const WriteOptions& options);
+// Every event, unless one is selected.
+std::string write_otlp(const Profile& profile, const WriteOptions& options);
 std::string write_firefox(const Profile& profile, const WriteOptions& options);
 
 // These throw Malformed.

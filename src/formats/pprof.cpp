@@ -6,6 +6,7 @@
 #include "binary/files.h"
 #include "formats/formats.h"
 #include "formats/gzip.h"
+#include "formats/value_types.h"
 #include "profile/shown_tree.h"
 
 namespace sonde {
@@ -43,15 +44,6 @@ enum LocationField : uint32_t { kMappingId = 2, kAddress, kLine };
 enum LineField : uint32_t { kFunctionId = 1, kLineNumber };
 enum FunctionField : uint32_t { kName = 2, kSystemName, kFile };
 
-// The usual names of each event's count and weight.
-constexpr std::pair<std::string_view, std::string_view> kTypeNames[kEventCount] = {
-    {"samples", "cpu"},
-    {"samples", "wall"},
-    {"alloc_objects", "alloc_space"},
-    {"inuse_objects", "inuse_space"},
-    {"survived_objects", "survived_space"},
-    {"contentions", "delay"},
-    {"samples", "exceptions"}};
 constexpr const char* kThreadName = "thread name";
 constexpr const char* kThreadId = "thread id";
 
@@ -59,42 +51,39 @@ class Writer {
  public:
   Writer(const Profile& profile, const WriteOptions& options)
       : profile_(profile), options_(options), reader_(profile, options.detail_or_full()) {
-    strings_("");
+    text("");
   }
 
   std::string write() {
     const Event event = chosen_event(profile_, options_.selection);
-    const Unit unit = profile_.unit(event);
-    const auto& [count_name, weight_name] = kTypeNames[static_cast<size_t>(event)];
-    const std::string_view weight_unit =
-        unit == Unit::microseconds ? "nanoseconds" : kUnitNames[static_cast<size_t>(unit)];
-    value_type(kSampleType, count_name, "count");
-    value_type(kSampleType, weight_name, weight_unit);
-    value_type(kPeriodType, weight_name, weight_unit);
-    const uint32_t rate = profile_.processes.back().facts.rate;
-    out_.add_int64(kPeriod, event == Event::cpu && rate != 0 ? 1'000'000'000 / rate : 1);
-    out_.add_int64(kDefaultType, strings_(weight_name));
+    const WeightType weight(profile_, event, profile_.processes.back().facts.rate);
+    value_type(kSampleType, kTypeNames[static_cast<size_t>(event)].first, "count");
+    value_type(kSampleType, weight.name, weight.unit);
+    value_type(kPeriodType, weight.name, weight.unit);
+    out_.add_int64(kPeriod, weight.period);
+    out_.add_int64(kDefaultType, text(weight.name));
     out_.add_uint64(kTime, profile_.start * 1000);
     out_.add_uint64(kDuration, (profile_.end - profile_.start) * 1000);
-    write_samples(event, unit == Unit::microseconds ? 1000 : 1);
+    write_samples(event, weight.scale);
     write_code();
-    for (const std::string_view text : strings_.keys())
-      out_.add_string(kString, text.empty() ? "" : text.data(), text.size());
+    for (const std::string& entry : texts_.keys()) out_.add_string(kString, entry);
     return gzip(bytes_);
   }
 
  private:
+  uint32_t text(std::string_view entry) { return texts_(std::string(entry)); }
+
   void value_type(uint32_t field, std::string_view type, std::string_view unit) {
     pbf_writer message(out_, field);
-    message.add_int64(kType, strings_(type));
-    message.add_int64(kUnit, strings_(unit));
+    message.add_int64(kType, text(type));
+    message.add_int64(kUnit, text(unit));
   }
 
   void write_samples(Event event, uint64_t scale) {
     const bool counts_itself = kTypeNames[static_cast<size_t>(event)].first == "samples";
     std::map<std::tuple<Index, Category, Index, Index>, std::array<uint64_t, 2>> merged;
     for_each_selected(profile_, options_.selection, [&](const Profile::Sample& sample, Category category) {
-      auto& [count, weight] = merged[{sample.stack, category, sample.thread, sample.labels}];
+      auto& [count, weight] = merged[{sample.stack, category, options_.labels_make_series ? 0 : sample.thread, sample.labels}];
       count += counts_itself ? std::max(sample.count, 1U) : sample.count;
       weight += sample.weight * scale;
     });
@@ -107,25 +96,24 @@ class Writer {
       const auto label = [&](std::string_view name, LabelField field, uint64_t value) {
         if (value == 0) return;
         pbf_writer message(sample, kLabel);
-        message.add_int64(kKey, strings_(name));
+        message.add_int64(kKey, text(name));
         message.add_uint64(field, value);
       };
-      label(kThreadName, kText, strings_(profile_.threads[thread].name));
+      label(kThreadName, kText, text(profile_.threads[thread].name));
       label(kThreadId, kNumber, profile_.threads[thread].os_id);
       if (event == Event::wall || event == Event::lock)
         label("state", kText,
-              strings_(is_wait(category) ? kCategoryNames[static_cast<size_t>(category)] : "running"));
-      for (const auto& [name, value] : profile_.label_sets[labels]) label(name, kText, strings_(value));
+              text(is_wait(category) ? kCategoryNames[static_cast<size_t>(category)] : "running"));
+      for (const auto& [name, value] : profile_.label_sets[labels]) {
+        if (!options_.labels_make_series) label(name, kText, text(value));
+        else if (name != "trace_id" && name != record::kLockOwnerLabel) label(plain_label_name(name), kText, text(value));
+      }
     }
   }
 
-  // A location is a frame with those that are inlined into it.
   std::vector<uint64_t> locations_of(std::span<const Index> frames) {
     std::vector<uint64_t> locations;
-    for (size_t first = 0, end = 1; first < frames.size(); first = end++) {
-      while (end < frames.size() && profile_.frames[frames[end]].inlined) ++end;
-      locations.push_back(1 + locations_({frames.begin() + first, frames.begin() + end}));
-    }
+    for_each_location(profile_, frames, [&](const std::vector<Index>& together) { locations.push_back(1 + locations_(together)); });
     return locations;
   }
 
@@ -149,14 +137,14 @@ class Writer {
       // With a system name too, pprof would take the name for C++ and cut its parameters off.
       pbf_writer function(out_, kFunction);
       function.add_uint64(kId, ++id);
-      function.add_int64(kName, strings_(profile_.functions[index].name));
-      function.add_int64(kFile, strings_(profile_.files[file]));
+      function.add_int64(kName, text(profile_.functions[index].name));
+      function.add_int64(kFile, text(profile_.files[file]));
     }
     id = 0;
     for (const Index module : modules.keys()) {
       pbf_writer mapping(out_, kMapping);
       mapping.add_uint64(kId, ++id);
-      mapping.add_int64(kMappedFile, strings_(profile_.modules[module].name));
+      mapping.add_int64(kMappedFile, text(profile_.modules[module].name));
       for (const uint32_t flag : {kHasFunctions, kHasFiles, kHasLines, kHasInlineFrames})
         mapping.add_bool(flag, true);
     }
@@ -165,7 +153,7 @@ class Writer {
   const Profile& profile_;
   const WriteOptions& options_;
   StackReader reader_;
-  Numbering<std::string_view> strings_;
+  Numbering<std::string> texts_;
   Numbering<std::vector<Index>> locations_;
   std::string bytes_;
   pbf_writer out_{bytes_};

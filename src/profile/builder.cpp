@@ -64,18 +64,20 @@ void ProfileBuilder::add(uint32_t stream_number, const record::Record& record) {
   Stream& stream = streams_[stream_number];
   if (stream.process == 0) {
     stream.process = profile_.processes.size();
-    profile_.processes.emplace_back();
+    if (const auto* process = std::get_if<record::Process>(&record); process != nullptr && process->stream_start != 0)
+      stream.process = processes_by_start_.try_emplace({process->pid, process->stream_start}, stream.process).first->second;
+    if (stream.process == profile_.processes.size()) profile_.processes.emplace_back(), lasting_.emplace_back();
+    stream.earlier = profile_.processes[stream.process].progress;
   }
   std::visit([&](const auto& message) { add(stream, message); }, record);
 }
 
-Profile::Time ProfileBuilder::time(const Stream& stream, record::Time time) const {
-  return profile_.processes[stream.process].facts.start_time + time;
-}
+
 
 Profile::Index ProfileBuilder::thread(Stream& stream, record::Id id) {
-  if (const Index known = stream.threads.find(id)) return known;
-  stream.threads.set(id, profile_.threads.size());
+  DenseIds& threads = lasting_[stream.process].threads;
+  if (const Index known = threads.find(id)) return known;
+  threads.set(id, profile_.threads.size());
   profile_.threads.push_back({.process = stream.process});
   return profile_.threads.size() - 1;
 }
@@ -111,7 +113,11 @@ Profile::Index ProfileBuilder::label_set(std::vector<record::Label> labels) {
 }
 
 void ProfileBuilder::add(Stream& stream, const record::Process& process) {
-  record::Process& facts = profile_.processes[stream.process].facts = process;
+  stream.start = process.start_time;
+  record::Process& facts = profile_.processes[stream.process].facts;
+  if (facts.stream_start != 0) return;
+  facts = process;
+  for (record::Label& label : facts.attributes) label = {printable(label.key), printable(label.value)};
   facts.name = printable(process.name);
   facts.runtime = printable(process.runtime);
 }
@@ -123,7 +129,7 @@ void ProfileBuilder::add(Stream& stream, const record::Thread& thread) {
   entry.runtime_id = thread.runtime_id;
   entry.name = printable(thread.name);
   entry.domain = printable(thread.domain);
-  entry.start = thread.start == 0 ? 0 : time(stream, thread.start);
+  if (thread.start != 0) entry.start = time(stream, thread.start);
   entry.end = thread.end == 0 ? 0 : time(stream, thread.end);
 }
 
@@ -239,11 +245,11 @@ void ProfileBuilder::add(Stream& stream, const record::Marker& marker) {
 void ProfileBuilder::add(Stream& stream, const record::Counter& counter) {
   record::Counter facts = counter;
   for (std::string* text : {&facts.name, &facts.unit, &facts.section, &facts.tags}) *text = printable(*text);
-  intern(stream.counters, counter.id, profile_.counters, Profile::Counter{stream.process, std::move(facts)});
+  intern(lasting_[stream.process].counters, counter.id, profile_.counters, Profile::Counter{stream.process, std::move(facts)});
 }
 
 void ProfileBuilder::add(Stream& stream, const record::CounterValue& value) {
-  Profile::Counter& counter = profile_.counters[lookup(stream.counters, value.counter)];
+  Profile::Counter& counter = profile_.counters[lookup(lasting_[stream.process].counters, value.counter)];
   const bool is_text = counter.facts.type == CounterType::string;
   if (is_text && (counter.texts.empty() || counter.texts.back() != value.text))
     counter.texts.push_back(printable(value.text));
@@ -260,7 +266,11 @@ void ProfileBuilder::add(Stream& /*stream*/, const record::Notice& notice) {
 }
 
 void ProfileBuilder::add(Stream& stream, const record::Progress& progress) {
-  profile_.processes[stream.process].progress = progress;
+  Profile::Process& process = profile_.processes[stream.process];
+  const record::Progress& earlier = stream.earlier;
+  const Profile::Time start = process.facts.start_time;
+  process.progress = {std::max(earlier.time, std::max(time(stream, progress.time), start) - start), earlier.process_cpu + progress.process_cpu, earlier.agent_cpu + progress.agent_cpu,
+      earlier.handler_calls + progress.handler_calls, earlier.handler_nanoseconds + progress.handler_nanoseconds, progress.finished};
 }
 
 }  // namespace sonde

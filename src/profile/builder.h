@@ -45,10 +45,17 @@ class ProfileBuilder {
     Index function = Profile::kUnknown;
     bool state_machine = false;
   };
+  // What a process keeps from one period to the next.
+  struct Lasting {
+ DenseIds threads;
+ ById<Index> counters;
+ };
   struct Stream {
     Index process = 0;
-    DenseIds threads, stacks;
-    ById<Index> modules, files, label_sets, counters;
+    Profile::Time start = 0;
+    record::Progress earlier;  // of the process's periods before this one
+    DenseIds stacks;
+    ById<Index> modules, files, label_sets;
     ById<FunctionRef> functions;
     ById<std::vector<Index>> locations;
   };
@@ -71,6 +78,7 @@ class ProfileBuilder {
   void add(Stream& stream, const record::Census& census);
   void add(Stream& stream, const record::HeapType& type);
   void add(Stream& /*stream*/, const record::HeapGraph& /*graph*/) {}
+  void add(Stream& /*stream*/, const record::Retain& /*retain*/) {}
 
   Profile::Sample sample(Stream& stream, Profile::Time time, const record::Sample& sample);
 
@@ -79,10 +87,12 @@ class ProfileBuilder {
   Index frame(const Profile::Frame& frame);
   Index stack(Index caller, Index frame);
   Index label_set(std::vector<record::Label> labels);
-  Profile::Time time(const Stream& stream, record::Time time) const;
+  static Profile::Time time(const Stream& stream, record::Time time) { return stream.start + time; }
 
   Profile profile_;
   std::map<uint32_t, Stream> streams_;
+  std::vector<Lasting> lasting_{1};  // by process
+  std::map<std::pair<uint32_t, uint64_t>, Index> processes_by_start_;
   uint64_t stack_budget_ = 0;
   std::map<std::pair<std::string, ModuleKind>, Index> module_indexes_;
   std::map<std::pair<std::string, Index>, Index> function_indexes_ = {

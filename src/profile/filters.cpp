@@ -5,7 +5,6 @@
 #include "binary/error.h"
 #include "binary/text.h"
 #include "profile/live_heap.h"
-#include "terminal/units.h"
 
 namespace sonde {
 namespace {
@@ -82,30 +81,21 @@ std::vector<bool> passing_labels(const Filters& filters, const Profile& profile)
   return passing;
 }
 
-void narrow_range(const Filters& filters, Profile& profile) {
-  const Profile::Time from = profile.start + (filters.from.empty() ? 0 : parse_duration(filters.from, 0));
-  const Profile::Time to = filters.to.empty() ? profile.end : profile.start + parse_duration(filters.to, 0);
-  if (from > profile.end)
-    throw Error("--from {} is past the end; the recording lasts {}.", filters.from,
-                format_time(profile.end - profile.start));
-  if (to < from) throw Error("--to {} is before --from {}; swap them.", filters.to, filters.from);
-  profile.start = from;
-  profile.end = std::min(profile.end, to);
-}
-
 }  // namespace
 
-void apply_filters(const Filters& filters, Profile& profile) {
-  const bool by_time = !filters.from.empty() || !filters.to.empty();
+void apply_filters(const Filters& filters, Profile& profile, std::optional<TimeRange> range) {
+  const bool by_time = filters.range.given();
   profile.filtered = by_time || !filters.process.empty() || !filters.thread.empty() ||
                      !filters.focus.empty() || !filters.ignore.empty() || !filters.labels.empty();
   if (!profile.filtered) return;
   const std::vector<bool> processes = filter_threads(filters, profile);
   const std::vector<bool> stacks = passing_stacks(filters, profile);
   const std::vector<bool> labels = passing_labels(filters, profile);
-  narrow_range(filters, profile);
+  if (!range) range = filters.range.within({profile.start, profile.end});
+  profile.start = std::max(profile.start, range->start);
+  profile.end = std::max(profile.start, std::min(profile.end, range->end));
   const auto outside = [&](Profile::Time time) {
-    return by_time && (time < profile.start || time > profile.end);
+    return by_time && (time < range->start || time > range->end);
   };
   const auto unwanted = [&](const Profile::Sample& sample) {
     return !stacks[sample.stack] || !labels[sample.labels] || profile.threads[sample.thread].filtered_out ||

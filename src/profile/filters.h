@@ -1,6 +1,8 @@
 #pragma once
 
-#include "profile/profile.h"
+#include <optional>
+
+#include "profile/time_range.h"
 
 namespace sonde {
 
@@ -8,16 +10,15 @@ namespace sonde {
 struct Filters {
   std::string process;  // a pid, or a part of a name
   std::string thread;   // an id, or a part of a name
-  std::string from;     // a time since the start
-  std::string to;
+  TypedRange range;
   std::vector<std::string> focus;  // a stack must have each of these in a frame's name
   std::vector<std::string> ignore;
   std::vector<std::string> labels;  // each "key=value", or a key alone; these are matched exactly
 };
 
 // Removes what does not pass, so that all that reads the profile agrees. Throws Error for a filter that names
-// nothing in it.
-void apply_filters(const Filters& filters, Profile& profile);
+// nothing in it. `range` is for a profile that is only a part of its recording.
+void apply_filters(const Filters& filters, Profile& profile, std::optional<TimeRange> range = std::nullopt);
 
 // For each stack: whether a function that passes the test is anywhere in it.
 template <class Test>

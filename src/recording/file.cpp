@@ -2,6 +2,9 @@
 
 #include <zstd.h>
 
+#include <map>
+#include <utility>
+
 #include "recording/codec.h"
 
 namespace sonde::record {
@@ -48,6 +51,22 @@ void append_stored_chunk(uint32_t stream, Bytes records, std::string& out) {
   } else {
     append_chunk({stream, static_cast<uint32_t>(records.size()), Bytes(packed.data(), size)}, out);
   }
+}
+
+std::optional<std::string> compacted(Bytes recording) try {
+  constexpr size_t kChunkSize = 4 << 20;
+  std::string file(slice(recording, 0, kFileHeaderSize));
+  std::map<uint32_t, std::string> streams;
+  std::string buffer;
+  ByteReader in(recording, kFileHeaderSize);
+  while (const auto chunk = read_chunk(in)) {
+    std::string& records = streams[chunk->stream] += expand(*chunk, buffer);
+    if (records.size() > kChunkSize) append_stored_chunk(chunk->stream, std::exchange(records, {}), file);
+  }
+  for (const auto& [stream, records] : streams) append_stored_chunk(stream, records, file);
+  return in.done() && file.size() < recording.size() ? std::optional(std::move(file)) : std::nullopt;
+} catch (const Malformed&) {
+  return std::nullopt;
 }
 
 size_t read_stored_chunks(Bytes chunks, const RecordSink& sink) {

@@ -12,6 +12,9 @@ namespace sonde::record {
 // Compresses encoded records and appends them as one chunk.
 void append_stored_chunk(uint32_t stream, Bytes records, std::string& out);
 
+// The same recording in few, large chunks. Nothing if any of it is damaged.
+std::optional<std::string> compacted(Bytes recording);
+
 using RecordSink = std::function<void(uint32_t stream, const Record& record)>;
 
 // Delivers the records of every intact chunk after the file header. Returns how many bytes were not in one.

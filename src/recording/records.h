@@ -48,6 +48,12 @@ using Id = uint32_t;
 // Microseconds since the stream's Process::start_time.
 using Time = uint64_t;
 
+struct Label {
+  std::string key;
+  std::string value;
+  SONDE_FIELDS(key, value)
+};
+
 struct Process {
   uint32_t pid = 0;
   uint32_t parent_pid = 0;
@@ -59,8 +65,12 @@ struct Process {
   bool attached = false;
   bool inlining_known = false;
   bool at_safe_points = false;  // its stacks were taken by suspending the runtime
+  // The rest is for one period of a longer stream.
+  uint64_t stream_start = 0;
+  bool needs_symbols = false;  // the agent wrote it with no `sonde` to add native names and lines
+  std::vector<Label> attributes;  // of the service, as OpenTelemetry names them
   SONDE_FIELDS(pid, parent_pid, name, runtime, start_time, rate, events, attached, inlining_known,
-               at_safe_points)
+               at_safe_points, stream_start, needs_symbols, attributes)
 };
 
 // Sent again whenever it changes.
@@ -153,12 +163,6 @@ struct Samples {
   Time time = 0;
   std::vector<Sample> samples;
   SONDE_FIELDS(event, time, samples)
-};
-
-struct Label {
-  std::string key;
-  std::string value;
-  SONDE_FIELDS(key, value)
 };
 
 struct LabelSet {
@@ -265,13 +269,23 @@ struct HeapGraph {
   SONDE_FIELDS(objects, references, roots, type_names, complete)
 };
 
+// Of the stacks and label sets so far, only these stacks will be referred to again. It lets the reader of an
+// endless stream forget the rest, and is never stored.
+struct Retain {
+  std::vector<Id> stacks;
+  bool locations = false;  // likewise for the locations that they do not need
+  bool more = false;       // the list goes on in the next
+  SONDE_FIELDS(stacks, locations, more)
+};
+
 // A record's type number is its position here, from 1.
 using Record =
     std::variant<Process, Thread, Module, Function, SourceFile, Location, Stacks, Samples, LabelSet, Marker,
-                 Counter, CounterValue, Loss, Notice, Progress, Census, HeapType, HeapGraph>;
+                 Counter, CounterValue, Loss, Notice, Progress, Census, HeapType, HeapGraph, Retain>;
 
 constexpr size_t kMaxListLength = 65536;
 constexpr size_t kMaxFramesPerLocation = 64;
+constexpr const char* kServiceAttribute = "service.name";
 constexpr const char* kGcPauseMarker = "GC pause";
 // The label of a lock sample that gives the OS id of the thread that held the lock.
 constexpr const char* kLockOwnerLabel = "lock owner";

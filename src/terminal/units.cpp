@@ -1,10 +1,7 @@
 #include "terminal/units.h"
 
-#include <charconv>
-#include <map>
-
 #include "binary/error.h"
-#include "binary/text.h"
+#include "binary/quantities.h"
 
 namespace sonde {
 
@@ -49,20 +46,13 @@ std::string format_count(uint64_t count, std::string_view noun) {
 }
 
 uint64_t parse_duration(const std::string& text, uint64_t least) {
-  constexpr double kYear = 365 * 86400e6;
-  const std::map<std::string, double> units = {{"", 1e6},   {"ms", 1e3},   {"s", 1e6},    {"sec", 1e6},
-                                               {"m", 60e6}, {"min", 60e6}, {"h", 3600e6}, {"d", 86400e6}};
-  const std::string plain = folded(text);
-  double number = 0;
-  const char* end = std::from_chars(plain.data(), plain.data() + plain.size(), number).ptr;
-  const auto unit = units.find(folded(end));
-  const double microseconds = unit == units.end() || end == plain.data() ? -1 : number * unit->second;
-  if (!(microseconds >= static_cast<double>(least) && microseconds <= kYear)) {
+  const auto microseconds = read_duration(text);
+  if (!microseconds || *microseconds < least) {
     throw Error("\"{}\" is not a duration between {}ms and 365d; write one such as 500ms, 30s, 1.5m or 2h.",
                 text, least / 1000)
         .with_status(2);
   }
-  return static_cast<uint64_t>(microseconds);
+  return *microseconds;
 }
 
 }  // namespace sonde

@@ -135,6 +135,12 @@ void Events::add_open_waits(BlockedWalker& walker, bool last) {
   open_waits_ = std::move(still_open);
 }
 
+void Events::list_stacks(std::vector<record::Id>& stacks) const {
+  for (const auto& [site, stack] : earlier_site_stacks_) stacks.push_back(stack);
+  for (const auto& [thread, wait] : open_waits_) stacks.push_back(wait.stack);
+  heap_.list_stacks(stacks);
+}
+
 void Events::end_batch(Definitions& definitions, bool last) {
   // A site's sample came before its unsampled events on the same thread, so it was in this batch or the last.
   for (const Occurrence& what : std::exchange(unsampled_, {})) {

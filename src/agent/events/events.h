@@ -71,6 +71,8 @@ class Events {
   // Counts the waits that are still going on, so that one which never ends shows too.
   void add_open_waits(BlockedWalker& walker, bool last);
   void end_batch(Definitions& definitions, bool last);
+  // Adds those that later batches may refer to.
+  void list_stacks(std::vector<record::Id>& stacks) const;
 
  private:
   struct OpenWait {

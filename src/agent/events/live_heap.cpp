@@ -143,6 +143,11 @@ void LiveHeap::end_batch(Definitions& definitions, bool last) {
   if (due) take_census(definitions, false), counted_collection_ = batch_collection_;
 }
 
+void LiveHeap::list_stacks(std::vector<record::Id>& stacks) const {
+  for (const auto& [serial, stack] : stacks_) stacks.push_back(stack);
+  for (const Object& object : survivors_.objects) stacks.push_back(object.stack);
+}
+
 void LiveHeap::release() {
   for (Bounded* group : {&young_, &born_old_, &survivors_}) {
     for (const Object& object : std::exchange(group->objects, {})) runtime_.unwatch(object.handle);

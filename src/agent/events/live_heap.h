@@ -38,6 +38,7 @@ class LiveHeap {
   void begin_batch();
   void set_stack(uint32_t serial, record::Id stack) { stacks_[serial] = stack; }
   void end_batch(Definitions& definitions, bool last);
+  void list_stacks(std::vector<record::Id>& stacks) const;
   // Of the objects that were born before `time`. Returns how many sites they have.
   size_t write_census(const std::vector<Object>& objects, uint64_t time, bool full, Definitions& definitions);
   // Once no callback can come.

@@ -16,6 +16,9 @@ class WallTimes {
   void end(record::Id thread, uint64_t time);
   // Writes all the time up to now. After the last flush, a thread counts again from when it is next observed.
   void flush(bool last);
+  void list_stacks(std::vector<record::Id>& stacks) const {
+    for (const auto& [thread, track] : tracks_) stacks.insert(stacks.end(), {track.stack, track.cpu_stack});
+  }
 
  private:
   struct Track {

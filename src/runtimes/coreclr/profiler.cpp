@@ -46,11 +46,11 @@ std::shared_ptr<Session> open_session(const SessionRequest& request, bool attach
 // A first attach may not call the runtime from other threads until ProfilerAttachComplete.
 std::shared_ptr<Session> waiting_for_attach;
 
-Result join_runtime(void* unknown, const std::string& text, bool attached) noexcept {
+// With no request, the agent only takes its place in the runtime.
+Result join_runtime(void* unknown, const std::optional<SessionRequest>& request, bool attached) noexcept {
   const bool was_resident = static_cast<bool>(resident);
   try {
-    const auto request = SessionRequest::parse(text);
-    if (!request && text != kLoadOnly) return kAttachOtherVersion;
+    
     if (request && Session::current()) return kAttachBusy;
     const Info info = was_resident ? resident : Info(Object(unknown).query(kProfilerInfo13));
     if (!info || info.version().major < kOldestDotnet) return kNoInterface;
@@ -66,13 +66,15 @@ Result join_runtime(void* unknown, const std::string& text, bool attached) noexc
 }
 
 Result initialize(void* /*self*/, void* unknown) {
-  const char* text = getenv(kSessionVariable);
+  const auto request = SessionRequest::from_environment();
   // Cancelling keeps the runtime quiet in a program that has outlived its `sonde`.
-  return text != nullptr && join_runtime(unknown, text, false) == kOk ? kOk : kAttachResumed;
+  return request && join_runtime(unknown, request, false) == kOk ? kOk : kAttachResumed;
 }
 
 Result initialize_for_attach(void* /*self*/, void* unknown, const char* data, uint32_t size) {
-  return join_runtime(unknown, std::string(data, size), true);
+  const std::string text(data, size);
+  const auto request = SessionRequest::parse(text);
+  return request || text == kLoadOnly ? join_runtime(unknown, request, true) : kAttachOtherVersion;
 }
 
 Result attach_complete(void* /*self*/) {

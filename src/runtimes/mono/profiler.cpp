@@ -193,7 +193,7 @@ void prepare() {
   const char* preloaded = getenv("LD_PRELOAD");
   if (root_domain != nullptr && root_domain() == nullptr && preloaded != nullptr &&
       strstr(preloaded, "libsonde") != nullptr)
-    add_mono_option();
+    setenv("MONO_ENV_OPTIONS", mono_options().c_str(), 1);
 }
 
 }  // namespace

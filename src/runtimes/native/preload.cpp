@@ -8,12 +8,10 @@ namespace {
 
 [[gnu::constructor]] void start_if_preloaded() {
   const char* program = getenv(kPreloadVariable);
-  const char* text = getenv(kSessionVariable);
-  if (program == nullptr || text == nullptr) return;
+  if (program == nullptr) return;
   try {
     // The program's children inherit the preload, whatever they are.
-    const auto request = SessionRequest::parse(text);
-    if (request && own_executable() == program)
+    if (const auto request = own_executable() == program ? SessionRequest::from_environment() : std::nullopt)
       Session::open(*request, std::make_shared<Native>(true), false)->start();
   } catch (const std::exception&) {
     return;  // `sonde` has gone; the program runs unprofiled
