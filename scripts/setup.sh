@@ -22,7 +22,7 @@ need_packages() {
 }
 
 need_build_packages() {
-  need_packages g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libzstd-dev libdw-dev libelf-dev \
+  need_packages g++ cmake ninja-build libcli11-dev libfmt-dev libzstd-dev libdw-dev libelf-dev \
     libdeflate-dev libxxhash-dev libutfcpp-dev robin-map-dev libprotozero-dev rapidjson-dev esbuild
   # Any of the packages with its headers will do.
   [[ -e /usr/include/$(uname -m)-linux-gnu/curl/curl.h ]] || need_packages libcurl4-openssl-dev
@@ -103,13 +103,24 @@ need_promtool() {
   )
 }
 
+# GCC 12 with the headers and libraries of glibc 2.28.
+need_old_glibc() { [[ -x $tools/gcc/bin/x86_64-conda-linux-gnu-g++ ]] || from_conda_forge gcc gxx_impl_linux-64=12 sysroot_linux-64=2.28; }
+
+# Zig brings a C++ library for musl, and Debian a musl to test on.
+need_musl() {
+  need_packages musl-tools
+  [[ -x $tools/zig/bin/zig ]] || from_conda_forge zig zig=0.15
+}
+
 need_test_tools() {
   need_packages libgtest-dev libgmock-dev clang libclang-rt-dev binutils gdb zstd zlib1g-dev libdevel-nytprof-perl \
-    golang-go chromium fonts-dejavu-core python3 iproute2
+    golang-go chromium fonts-dejavu-core python3 iproute2 protobuf-compiler openssl man-db g++-aarch64-linux-gnu qemu-user
   need_node_modules
   need_sdk
   need_mono
   need_promtool
+  # The published schema of OTLP, as its Python package holds it.
+  [[ -d $tools/otlp ]] || from_conda_forge otlp opentelemetry-proto=1.45 --no-deps
   for major in 8 9 10; do need_runtime "$major"; done
   # 25 stands for a version that Sonde does not know.
   for major in 20 22 25; do need_node "$major"; done

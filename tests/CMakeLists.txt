@@ -4,6 +4,7 @@ include_directories(.)
 add_compile_options(-O1)
 
 add_subdirectory(programs)
+add_subdirectory(portable)
 
 add_library(harness STATIC harness/child.cpp harness/recorded.cpp)
 target_include_directories(harness PUBLIC .)
@@ -14,8 +15,8 @@ sources_in(test_sources tests/unit tests/live)
 set(tested_alone coreclr/unwind_info.cpp mono/frames.cpp mono/spelling.cpp v8/code.cpp v8/code_table.cpp)
 list(TRANSFORM tested_alone PREPEND ${PROJECT_SOURCE_DIR}/src/runtimes/)
 add_executable(sonde_tests ${test_sources} ${tested_alone})
-target_link_libraries(sonde_tests PRIVATE harness GTest::gmock_main ${CMAKE_DL_LIBS})
-add_dependencies(sonde_tests sonde programs sonde_nuget)
+target_link_libraries(sonde_tests PRIVATE harness GTest::gmock_main dw elf)
+add_dependencies(sonde_tests sonde programs packages portable_tests)
 build_by_folder(sonde_tests)
 # These count the user's timers or a thread's context switches, compare two timings of one pause, or suspend the program,
 # which other tests would disturb.
@@ -40,3 +41,6 @@ foreach(reader recording records elf eh_frame unwind_info pdb assembly imports h
 endforeach()
 # ThreadSanitizer cannot cope with the address randomisation of newer kernels.
 add_test(NAME ThreadSanitizer COMMAND setarch -R ${PROJECT_BINARY_DIR}/threads/bin/sonde_threads_test)
+# And this one with the toolchain of the release.
+add_test(NAME Release.TheAgentRunsOnGlibc2.28
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/portable/released_agent.sh glibc ${PROJECT_BINARY_DIR}/release/lib)

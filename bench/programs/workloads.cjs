@@ -13,7 +13,7 @@ function round(x) {
 const workloads = {
   loop() {
     let x = 1;
-    for (let i = 0; i < 40000; i++) x = round(x);
+    for (let i = 0; i < 20000; i++) x = round(x);
     console.log(x);
   },
   tsc() {

@@ -6,6 +6,7 @@
 
 #include "agent/signals.h"
 #include "recording/attach_message.h"
+#include "binary/thread_id.h"
 
 namespace sonde {
 namespace {
@@ -26,7 +27,7 @@ uint32_t start(OpenSession open, const std::optional<SessionRequest>& request, b
 
 // The descriptor is never closed: if the program closes it, the number may become its own.
 void answer(int listener, OpenSession open) {
-  thread_id = gettid();
+  thread_id = own_thread_id();
   for (;;) {
     const Descriptor caller(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
     if (!caller && (errno == EBADF || errno == ENOTSOCK || errno == EINVAL)) return;

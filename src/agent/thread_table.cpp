@@ -10,6 +10,7 @@
 #include "agent/doorbell.h"
 #include "agent/os_threads.h"
 #include "sampling/clocks.h"
+#include "binary/thread_id.h"
 
 namespace sonde {
 namespace {
@@ -89,10 +90,10 @@ void ThreadTable::stop_timer(Entry& entry) {
 
 void ThreadTable::enroll_self(uint64_t runtime_id) {
   const std::lock_guard lock(mutex_);
-  Entry* entry = enroll_newcomer(gettid());
+  Entry* entry = enroll_newcomer(own_thread_id());
   if (entry == nullptr) return;
   entry->record.runtime_id = runtime_id;
-  changed_.insert(gettid());
+  changed_.insert(own_thread_id());
   if (auto name = names_before_start_.extract(runtime_id)) {
     entry->record.name = std::move(name.mapped());
     entry->named_by_runtime = true;
@@ -132,7 +133,7 @@ void ThreadTable::set_runtime_id(pid_t thread, uint64_t runtime_id) {
 }
 
 void ThreadTable::retire(uint64_t runtime_id) {
-  const pid_t self = gettid();
+  const pid_t self = own_thread_id();
   const std::lock_guard lock(mutex_);
   names_before_start_.erase(runtime_id);
   const auto found = entries_.find(self);
@@ -146,7 +147,7 @@ SampledThread* ThreadTable::own() {
   thread_local uint64_t session = 0;
   thread_local SampledThread* sampled = nullptr;
   if (session == clock_.origin) return sampled;
-  const pid_t self = gettid();
+  const pid_t self = own_thread_id();
   const std::lock_guard lock(mutex_);
   const bool known = entries_.contains(self);
   Entry* entry = enroll_newcomer(self);
@@ -181,7 +182,7 @@ void ThreadTable::set_domain(pid_t thread, std::string name) {
 
 void ThreadTable::exclude_self() {
   const std::lock_guard lock(mutex_);
-  excluded_.insert(gettid());
+  excluded_.insert(own_thread_id());
 }
 
 std::vector<ThreadTable::Earlier> ThreadTable::enroll_existing() {

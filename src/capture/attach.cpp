@@ -78,9 +78,9 @@ class Stage {
   std::string agent() const {
     if (target_.has_agent) return kAgentName;  // the loader finds a loaded library by its soname
     if (struct statvfs mount{}; fstatvfs(folder_.get(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0)
-      return agent_path();
+      return agent_path(target_.library);
     const Descriptor copy(openat(folder_.get(), kAgentName, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500));
-    const auto agent = read_file(agent_path());
+    const auto agent = read_file(agent_path(target_.library));
     require(copy && agent && write_all(copy.get(), *agent));
     hand_over(kAgentName, 0500);
     return inside_path(kAgentName);

@@ -11,6 +11,7 @@
 #include "binary/error.h"
 #include "binary/files.h"
 #include "binary/text.h"
+#include "recording/attach_message.h"
 #include "symbols/elf_file.h"
 
 namespace sonde {
@@ -29,9 +30,9 @@ std::string with_entry(const char* name, const std::string& entry) {
 }
 
 // Ahead of the user's own options, so that their preloads are recorded too.
-std::string node_options() {
+std::string node_options(const std::string& agent) {
   std::ostringstream option;
-  option << "--require " << std::quoted(node_preload_path());
+  option << "--require " << std::quoted(node_preload_path(agent));
   const std::string others = variable("NODE_OPTIONS");
   return others.find(option.str()) != std::string::npos ? others : trimmed(option.str() + " " + others);
 }
@@ -42,7 +43,7 @@ void check_path(const std::string& agent, const char* separators) {
 }
 
 void set_agent_variables(const std::string& program, const SessionRequest& request) {
-  Variables variables = agent_variables();
+  Variables variables = agent_variables(agent_path());
   variables.emplace_back(kSessionVariable, request.to_text());
   if (is_native_aot(program)) {
     check_path(agent_path(), ": ");
@@ -53,11 +54,10 @@ void set_agent_variables(const std::string& program, const SessionRequest& reque
 
 }  // namespace
 
-Variables agent_variables() {
+Variables agent_variables(const std::string& agent) {
   constexpr const char* kProfilers = "CORECLR_NOTIFICATION_PROFILERS";
   constexpr const char* kEnabled = "CORECLR_ENABLE_NOTIFICATION_PROFILERS";
   constexpr const char* kInlining = "DOTNET_RichDebugInfo";
-  const std::string agent = agent_path();
   check_path(agent, ";=");
   // Each entry ends in ';', without which .NET 10 loads nothing. An outer `sonde record` gives way to this one.
   std::string profilers;
@@ -71,12 +71,14 @@ Variables agent_variables() {
                       // Mono looks for its module on the library path. That folder holds no other library.
                       {"LD_LIBRARY_PATH", with_entry("LD_LIBRARY_PATH", fs::path(agent).parent_path() / "sonde")}};
   // Node.js would not start without it.
-  if (access(node_preload_path().c_str(), R_OK) == 0) variables.emplace_back("NODE_OPTIONS", node_options());
+  if (agent != agent_path() || access(node_preload_path(agent).c_str(), R_OK) == 0) variables.emplace_back("NODE_OPTIONS", node_options(agent));
   return variables;
 }
 
-std::string agent_path() {
-  const fs::path agent = fs::path(own_executable()).parent_path().parent_path() / "lib" / "libsonde.so";
+std::string agent_path(CLibrary library) {
+  const fs::path agent = fs::path(own_executable()).parent_path().parent_path() / (library == CLibrary::musl ? "lib/sonde-musl" : "lib") / kAgentName;
+  if (library == CLibrary::musl && access(agent.c_str(), R_OK) != 0)
+    throw Error("the process uses the musl C library, and this Sonde has no agent for it; use the tarball or the .deb.");
   if (access(agent.c_str(), R_OK) != 0) {
     throw Error("cannot read the agent {}: {}; keep Sonde's bin and lib folders together.", agent.string(),
                 system_cause());
@@ -84,7 +86,7 @@ std::string agent_path() {
   return agent;
 }
 
-std::string node_preload_path() { return fs::path(agent_path()).parent_path() / "sonde" / "node" / "register.js"; }
+std::string node_preload_path(const std::string& agent) { return fs::path(agent).parent_path() / "sonde" / "node" / "register.js"; }
 
 std::optional<std::string> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) return name;

@@ -11,14 +11,15 @@
 namespace sonde {
 
 // libsonde.so, beside this program's folder. Throws Error.
-std::string agent_path();
+enum class CLibrary : bool { glibc, musl };
+std::string agent_path(CLibrary library = CLibrary::glibc);
 
 // The script that loads it into Node.js.
-std::string node_preload_path();
+std::string node_preload_path(const std::string& agent);
 
 // What has each runtime load the agent, with what this environment has in those variables. Throws Error.
 using Variables = std::vector<std::pair<std::string, std::string>>;
-Variables agent_variables();
+Variables agent_variables(const std::string& agent);
 
 // Where the shell would find the program, or nothing.
 std::optional<std::string> find_program(const std::string& name);

@@ -70,6 +70,7 @@ Target Target::inspect(pid_t pid) {
                 system_cause());
 
   const auto maps_have = [&](std::string_view text) { return maps->find(text) != std::string::npos; };
+  target.library = maps_have("/ld-musl-") ? CLibrary::musl : CLibrary::glibc;
   const std::string version = shared_runtime_version(*maps);
   const auto socket = find_diagnostics_socket(proc);
   target.name = printable(program_name(read_file(proc + "/cmdline").value_or("")));
@@ -80,7 +81,7 @@ Target Target::inspect(pid_t pid) {
         pid, target.name, agent_path());
   }
   if (std::error_code ignored; !socket && (maps_have("/libnode.so") || fs::read_symlink(proc + "/exe", ignored).filename() == "node")) {
-    throw Error("process {} ({}) runs Node.js without the agent; restart it with NODE_OPTIONS='--require {}'.", pid, target.name, node_preload_path());
+    throw Error("process {} ({}) runs Node.js without the agent; restart it with NODE_OPTIONS='--require {}'.", pid, target.name, node_preload_path(agent_path(target.library)));
   }
   if (!socket && !maps_have("/libcoreclr.so") && !maps_have("/memfd:doublemapper")) {
     throw Error("process {} ({}) is not running .NET, Mono or Node.js; `sonde ps` lists those that can be profiled.",
@@ -90,10 +91,7 @@ Target Target::inspect(pid_t pid) {
     throw Error("process {} runs .NET {}, and Sonde needs {} or later; run it on a newer runtime.", pid,
                 version, kOldestDotnet);
   }
-  if (maps_have("/ld-musl-")) {
-    throw Error("process {} uses the musl C library, and Sonde's agent needs glibc; run it on a glibc image.",
-                pid);
-  }
+  agent_path(target.library);
   if (!socket) {
     throw Error(
         "process {} has diagnostics switched off; restart it without DOTNET_EnableDiagnostics=0, and with a "

@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "capture/launch.h"
+
 namespace sonde {
 
 // A running process that Sonde can attach to, found out from /proc alone, without disturbing it.
@@ -14,6 +16,7 @@ struct Target {
   std::string runtime;        // ".NET 10.0.1"; just ".NET" when it is self-contained
   std::string socket_folder;  // as the process sees it
   std::string socket_name;
+  CLibrary library = CLibrary::glibc;
   bool has_agent = false;
   bool has_seccomp_filter = false;
 

@@ -7,6 +7,7 @@
 #include "capture/attach.h"
 #include "capture/launch.h"
 #include "cli/verbs.h"
+#include "symbols/dwarf_lines.h"
 
 namespace sonde::cli {
 namespace {
@@ -77,6 +78,10 @@ void check_this_machine(Findings& findings) {
     if (!dotnet)
       throw Error("`dotnet` is not on PATH; give its full path, or record a self-contained program.");
     return "dotnet is " + *dotnet;
+  });
+  findings.should([] {
+    if (!DwarfLines::available()) throw Error("native frames will have no source lines; for those, install libdw1.");
+    return "libdw will give native frames their source lines";
   });
   findings.should([] { return check_high_rates(prctl(PR_GET_SECCOMP) > 0); });
   findings.should([] { return check_timers(0); });

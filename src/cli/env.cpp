@@ -22,7 +22,7 @@ std::string spelled(const std::string& name, const std::string& value, EnvFormat
 int env(const EnvOptions& options) {
   const RecordOptions& record = options.record;
   const SessionRequest request = request_for(record);
-  Variables variables = agent_variables();
+  Variables variables = agent_variables(options.agent.empty() ? agent_path() : trimmed(options.agent));
   if (!record.continuous.folder.empty()) {
     const ContinuousOptions& typed = record.continuous;
     variables.insert(variables.end(), {{kFolderVariable, typed.rotation().folder},

@@ -209,6 +209,7 @@ void add_env(CLI::App& verb, EnvOptions& options) {
   add_rotation(verb, options.record.continuous);
   add_sampling(verb, options.record);
   for (const char* name : {"--events", "--rate"}) verb.get_option(name)->needs("--continuous");
+  verb.add_option("--agent", options.agent, "Where libsonde.so will be, if not where it is here")->type_name("FILE");
   add_choice(verb, "--format", options.format, {{"shell", EnvFormat::shell}, {"dockerfile", EnvFormat::dockerfile}, {"plain", EnvFormat::plain}}, "How to write them (default: shell)");
 }
 

@@ -54,6 +54,7 @@ int record(const RecordOptions& options);
 enum class EnvFormat : uint8_t { shell, dockerfile, plain };
 struct EnvOptions {
   RecordOptions record;
+  std::string agent;
   EnvFormat format = EnvFormat::shell;
 };
 int env(const EnvOptions& options);

@@ -7,7 +7,7 @@
 namespace sonde {
 namespace {
 
-using sampling::kBx;
+using sampling::kExtra;
 using sampling::kFp;
 using sampling::kPc;
 using sampling::kSp;
@@ -29,15 +29,28 @@ struct State {
     if (reg < saved.size()) saved[reg] = where;
   }
 
+  // GCC saves both at the bottom of a frame, which in a large one is too far from the CFA.
+  Rule link_register_rule() const {
+    const auto on_stack = [&](int reg) { return saved[reg].where == Saved::Where::on_stack; };
+    const auto usable = [&](int reg) { return on_stack(reg) || saved[reg].where == Saved::Where::unchanged; };
+    if (kind != RuleKind::offset || !usable(kFp) || !usable(kExtra)) return {.kind = RuleKind::unsupported};
+    const bool from_base = std::max(saved[kFp].depth, saved[kExtra].depth) > offset / 2;
+    const auto place = [&](int reg) { return from_base && on_stack(reg) ? offset - saved[reg].depth + 8 : saved[reg].depth; };
+    Rule rule = make_rule(kind, base, offset, place(kFp), place(kExtra));
+    rule.addend = from_base ? Rule::kFromBase : 0;
+    return on_stack(kExtra) && rule.extra_slot == Rule::kUnchanged ? Rule{.kind = RuleKind::unsupported} : rule;
+  }
+
   Rule rule() const {
-    if (saved[kPc].where == Saved::Where::undefined) return {.kind = RuleKind::root};
+    if (saved[sampling::kReturnColumn].where == Saved::Where::undefined) return {.kind = RuleKind::root};
+    if constexpr (sampling::kHasLinkRegister) return link_register_rule();
     const bool fp_lost = saved[kFp].where == Saved::Where::elsewhere;
     const uint64_t extra = kind == RuleKind::offset ? static_cast<uint64_t>(saved[kPc].depth) - 8 : addend;
     if (kind == RuleKind::unsupported || (kind != RuleKind::offset && saved[kPc].depth != 8) || fp_lost ||
         extra % 8 != 0 || extra / 8 > 255) {
       return {.kind = RuleKind::unsupported};
     }
-    Rule rule = make_rule(kind, base, offset, saved[kFp].depth, saved[kBx].depth);
+    Rule rule = make_rule(kind, base, offset, saved[kFp].depth, saved[kExtra].depth);
     rule.addend = extra / 8;
     if (saved[kFp].where == Saved::Where::at_frame_pointer) rule.fp_slot = Rule::kAtFramePointer;
     return rule;
@@ -102,7 +115,8 @@ class Machine {
       default: break;
     }
     switch (opcode) {
-      case DW_CFA_nop: return;
+      case DW_CFA_nop:
+      case DW_CFA_AARCH64_negate_ra_state: return;  // a signature is always taken off
       case DW_CFA_advance_loc1: return advance(in.u8());
       case DW_CFA_advance_loc2: return advance(in.u16());
       case DW_CFA_advance_loc4: return advance(in.u32());

@@ -14,6 +14,7 @@ struct Region {
   Tier tier = Tier::none;
   std::vector<Row> rows;  // empty when the code has no unwind data
   uintptr_t owner = 0;    // the source's own handle for the library or method
+  bool may_be_root = false;  // for code with no unwind data: threads begin in it
   uintptr_t entry = 0;    // where the method's code begins
 };
 

@@ -127,7 +127,8 @@ std::optional<Region> Libraries::find(uintptr_t address) {
       if (library->path.empty() && classify_(base_name(own_executable_)) == ModuleKind::managed)
         add_epilogues(bytes_at(region.start, region.size), region.rows);
     } else if (library->bias == getauxval(AT_BASE)) {
-      region.rows = {{0, {.kind = RuleKind::root}}};  // the loader's entry point, which runs constructors
+      // The loader's entry point runs constructors. musl's loader is its C library too, and starts threads.
+      region.may_be_root = true;
     }
   } catch (const Malformed&) {
     region.rows.clear();  // as good as a function with no unwind data

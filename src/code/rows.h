@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "sampling/unwind_rule.h"
-#include "sampling/x86_64/machine.h"
+#include "sampling/machine.h"
 
 namespace sonde {
 
@@ -19,7 +19,7 @@ inline void append_row(std::vector<Row>& rows, uint64_t offset, Rule rule) {
 
 // A rule whose numbers do not fit is `unsupported`. Saved registers are `..._depth` bytes below the CFA, or
 // unchanged if that is 0.
-inline Rule make_rule(RuleKind kind, uint64_t base, int64_t offset, int64_t fp_depth, int64_t bx_depth = 0) {
+inline Rule make_rule(RuleKind kind, uint64_t base, int64_t offset, int64_t fp_depth, int64_t extra_depth = 0) {
   const auto fits = [](int64_t depth) {
     return depth >= 0 && depth % 8 == 0 && depth / 8 < Rule::kAtFramePointer;
   };
@@ -29,7 +29,7 @@ inline Rule make_rule(RuleKind kind, uint64_t base, int64_t offset, int64_t fp_d
   return {.kind = kind,
           .base = static_cast<uint8_t>(base),
           .fp_slot = static_cast<uint8_t>(fp_depth / 8),
-          .bx_slot = static_cast<uint8_t>(fits(bx_depth) ? bx_depth / 8 : 0),
+          .extra_slot = static_cast<uint8_t>(fits(extra_depth) ? extra_depth / 8 : 0),
           .offset = static_cast<int32_t>(offset)};
 }
 

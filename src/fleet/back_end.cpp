@@ -6,6 +6,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "binary/error.h"
+#include "binary/files.h"
 #include "binary/text.h"
 #include "formats/formats.h"
 #include "formats/gzip.h"

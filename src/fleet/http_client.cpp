@@ -1,18 +1,18 @@
 #include "fleet/http_client.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <memory>
 
 #include "binary/error.h"
+#include "binary/optional_library.h"
 
 namespace sonde {
 namespace {
 
 void* libcurl = nullptr;
 
-#define SONDE_CURL(name) reinterpret_cast<decltype(&curl_##name)>(dlsym(libcurl, "curl_" #name))
+#define SONDE_CURL(name) SONDE_FROM(libcurl, curl_##name)
 
 size_t keep_body(const char* data, size_t /*one*/, size_t size, std::string* body) {
   constexpr size_t kMaxBody = 64 << 10;

@@ -11,6 +11,7 @@
 #include "periods/period_name.h"
 #include "profile/load.h"
 #include "terminal/units.h"
+#include "binary/thread_id.h"
 
 namespace sonde {
 
@@ -72,7 +73,7 @@ std::optional<std::chrono::seconds> Pusher::attempt(const std::string& path) {
 }
 
 void Pusher::run() {
-  setpriority(PRIO_PROCESS, gettid(), 10);
+  setpriority(PRIO_PROCESS, own_thread_id(), 10);
   std::minstd_rand random(std::random_device{}());
   std::chrono::milliseconds back_off = 1s;
   Clock::time_point not_before;

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <ctime>
 
-#include "sampling/x86_64/machine.h"
+#include "sampling/machine.h"
 
 namespace sonde::sampling {
 namespace {

@@ -135,13 +135,13 @@ void take_cpu_sample(Sampler& sampler, SampledThread& thread, const ucontext_t& 
                         .labels = thread.current_labels(),
                         .thread = thread.id,
                         .state = thread.state.load(std::memory_order_relaxed)};
-  if (take_sample(sampler, thread, Registers::from(context), context.uc_stack, what) == Taken::no)
+  if (take_sample(sampler, thread, registers_in(context), context.uc_stack, what) == Taken::no)
     sampler.dropped.fetch_add(1, std::memory_order_relaxed);
 }
 
 // The kernel installs uc_stack when the handler returns.
 void make_room(SampledThread& thread, ucontext_t& context) {
-  const uintptr_t sp = context.uc_mcontext.gregs[REG_RSP];
+  const uintptr_t sp = register_in(context, kSp);
   if (sp - reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp) < context.uc_stack.ss_size) return;
   thread.alternate_stack.enlarge(context.uc_stack, true);
 }

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "sampling/x86_64/machine.h"
+#include "sampling/machine.h"
 
 namespace sonde::sampling {
 

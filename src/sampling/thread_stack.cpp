@@ -46,10 +46,10 @@ bool AlternateStack::enlarge(stack_t& current, bool in_handler) {
     return false;
   }
   if (replacement_ == 0) {
-    const long memory = raw_syscall(SYS_mmap, 0, kPageSize + kAlternateStackSize, PROT_READ | PROT_WRITE,
+    const long memory = raw_syscall(SYS_mmap, 0, kLargestPageSize + kAlternateStackSize, PROT_READ | PROT_WRITE,
                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
     if (memory < 0) return false;
-    raw_syscall(SYS_mprotect, memory, kPageSize, PROT_NONE);
+    raw_syscall(SYS_mprotect, memory, kLargestPageSize, PROT_NONE);
     replacement_ = memory;
   }
   // CoreCLR unmaps its stack at thread exit only if it is still installed (FreeSignalAlternateStack), so that
@@ -60,7 +60,7 @@ bool AlternateStack::enlarge(stack_t& current, bool in_handler) {
     orphan_stamped_ = in_handler;
     if (in_handler) *stamp_of(orphan_) = replacement_;
   }
-  current.ss_sp = reinterpret_cast<void*>(replacement_ + kPageSize);
+  current.ss_sp = reinterpret_cast<void*>(replacement_ + kLargestPageSize);
   current.ss_size = kAlternateStackSize;
   current.ss_flags = 0;
   return true;
@@ -75,7 +75,7 @@ void AlternateStack::release() {
     }
   }
   if (orphan_.ss_size != 0) raw_syscall(SYS_munmap, orphan_.ss_sp, orphan_.ss_size);
-  if (replacement_ != 0) raw_syscall(SYS_munmap, replacement_, kPageSize + kAlternateStackSize);
+  if (replacement_ != 0) raw_syscall(SYS_munmap, replacement_, kLargestPageSize + kAlternateStackSize);
   *this = {};
 }
 

@@ -23,12 +23,14 @@ struct Rule {
   // A saved register is at cfa - 8 * slot, except for these two values.
   static constexpr uint8_t kUnchanged = 0;
   static constexpr uint8_t kAtFramePointer = 255;
+  // With a link register, which is the extra one, this addend says that both are at base + 8 * (slot - 1).
+  static constexpr uint8_t kFromBase = 1;
   static constexpr int64_t kMaxOffset = (1 << 23) - 1;
 
   RuleKind kind = RuleKind::missing;
   uint8_t base = 0;
   uint8_t fp_slot = kUnchanged;
-  uint8_t bx_slot = kUnchanged;
+  uint8_t extra_slot = kUnchanged;
   int32_t offset : 24 = 0;
   uint32_t addend : 8 = 0;
 

@@ -4,6 +4,8 @@
 // rule can give a wrong stack but never a fault. The handler runs it on the live stack, and the writer on
 // a copy.
 
+#include <iterator>
+
 #include "sampling/unwind_rule.h"
 #include "sampling/v8_frames.h"
 
@@ -19,9 +21,9 @@ enum class WalkEnd : uint8_t {
 };
 
 inline bool step_out_of_signal(Registers& registers, const StackRange& stack) {
-  const uintptr_t saved = registers.value[kSp] + offsetof(ucontext_t, uc_mcontext.gregs);
+  const uintptr_t saved = registers.value[kSp] + kContextInSignalFrame;
   for (int i = 0; i <= kPc; ++i) {
-    if (!stack.read(saved + sizeof(greg_t) * kContextIndex[i], registers.value[i])) return false;
+    if (!stack.read(saved + offset_in_context(i), registers.value[i])) return false;
   }
   registers.interrupted = true;
   return true;
@@ -31,7 +33,7 @@ inline bool step_out_of_signal(Registers& registers, const StackRange& stack) {
 // (mono_arch_handle_altstack_exception). If `registers` are those of such a call, this makes them the
 // faulting frame's.
 inline bool step_out_of_mono_fault(Registers& registers, const StackRange& stack) {
-  constexpr uint8_t kSavedOrder[] = {0, 2, 1, kBx, kSp, kFp, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15, kPc};
+  constexpr uint8_t kSavedOrder[] = {0, 2, 1, kExtra, kSp, kFp, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15, kPc};
   constexpr uintptr_t kMaxDistance = 1024;
   const uintptr_t saved = registers.value[kSp] + 32;
   uint64_t pc = 0;
@@ -39,14 +41,31 @@ inline bool step_out_of_mono_fault(Registers& registers, const StackRange& stack
   if (!stack.read(saved + 8 * kPc, pc) || pc != registers.value[kPc] || !stack.read(saved + 32, sp) ||
       sp - (saved + 8 * kPc + kRedZone) > kMaxDistance)
     return false;
-  for (int i = 0; i <= kPc; ++i) stack.read(saved + 8 * i, registers.value[kSavedOrder[i]]);
+  for (size_t i = 0; i < std::size(kSavedOrder); ++i) stack.read(saved + 8 * i, registers.value[kSavedOrder[i]]);
   return registers.interrupted = true;
+}
+
+inline bool step_by_link_register(Rule rule, Registers& registers, const StackRange& stack) {
+  uint64_t* value = registers.value;
+  const uint64_t base = value[rule.base];
+  const uint64_t cfa = base + rule.offset;
+  const auto restore = [&](uint8_t slot, uint64_t& saved) {
+    return slot == Rule::kUnchanged || stack.read(rule.addend == Rule::kFromBase ? base + uint64_t{8} * (slot - 1) : cfa - uint64_t{8} * slot, saved);
+  };
+  // Only an interrupted function can have no frame, or its return address still in the register.
+  if (!registers.interrupted && (cfa == value[kSp] || rule.extra_slot == Rule::kUnchanged || (rule.base != kSp && rule.base != kFp))) return false;
+  if (cfa < value[kSp] || !restore(rule.extra_slot, value[kExtra]) || !restore(rule.fp_slot, value[kFp])) return false;
+  value[kPc] = value[kExtra] & kAddressMask;
+  value[kSp] = cfa;
+  registers.interrupted = false;
+  return true;
 }
 
 // Moves `registers` to the caller.
 inline bool step(Rule rule, Registers& registers, const StackRange& stack) {
+  if constexpr (kHasLinkRegister) return step_by_link_register(rule, registers, stack);
   uint64_t* value = registers.value;
-  if (!registers.interrupted && rule.base != kSp && rule.base != kFp && rule.base != kBx) return false;
+  if (!registers.interrupted && rule.base != kSp && rule.base != kFp && rule.base != kExtra) return false;
   uint64_t cfa = value[rule.base] + rule.offset;
   if (rule.kind == RuleKind::plt && (value[kPc] & 15) >= 11) cfa += 8;
   if (rule.kind == RuleKind::indirect) {
@@ -62,7 +81,7 @@ inline bool step(Rule rule, Registers& registers, const StackRange& stack) {
   if (rule.kind == RuleKind::mono && rule.addend != 0 &&
       !stack.read(value[kSp] + uint64_t{8} * (rule.addend - 1), value[kFp]))
     return false;
-  if (cfa <= value[kSp] || !stack.read(return_address, value[kPc]) || !restore(rule.bx_slot, value[kBx]) ||
+  if (cfa <= value[kSp] || !stack.read(return_address, value[kPc]) || !restore(rule.extra_slot, value[kExtra]) ||
       !restore(rule.fp_slot, value[kFp])) {
     return false;
   }

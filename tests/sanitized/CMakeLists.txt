@@ -1,7 +1,7 @@
 if(SONDE_SANITIZE STREQUAL "fuzz")
   add_executable(sonde_fuzz fuzz.cpp ${PROJECT_SOURCE_DIR}/src/runtimes/coreclr/unwind_info.cpp
                  ${PROJECT_SOURCE_DIR}/src/runtimes/v8/code.cpp)
-  target_link_libraries(sonde_fuzz PRIVATE sonde_tool)
+  target_link_libraries(sonde_fuzz PRIVATE fmt sonde_tool)
   target_link_options(sonde_fuzz PRIVATE -fsanitize=fuzzer)
 else()
   find_package(GTest REQUIRED)

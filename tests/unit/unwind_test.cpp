@@ -41,7 +41,7 @@ std::optional<Rule> libdw_rule(Dwarf_Frame* frame) {
   };
   if (depth_of(sampling::kPc) != 8) return std::nullopt;
   return make_rule(RuleKind::offset, cfa->number, static_cast<int64_t>(cfa->number2), depth_of(kFp),
-                   depth_of(sampling::kBx));
+                   depth_of(sampling::kExtra));
 }
 
 void compare_with_libdw(const std::string& path) {

@@ -4,6 +4,7 @@
 
 #include "agent/api/calls.h"
 #include "agent/events/events.h"
+#include "binary/thread_id.h"
 
 namespace sonde::labels {
 namespace {
@@ -38,7 +39,7 @@ void release_own(void* /*labels*/) {
   if (Session::process_is_ending()) return;
   own->set = own->span = 0;
   const std::lock_guard lock(registry().mutex);
-  registry().threads.erase(gettid());
+  registry().threads.erase(own_thread_id());
   registry().unused.push_back(std::exchange(own, nullptr));
 }
 
@@ -51,7 +52,7 @@ void release_own(void* /*labels*/) {
   {
     const std::lock_guard lock(registry().mutex);
     if (registry().unused.empty()) registry().unused.push_back(new ThreadLabels);
-    own = registry().threads[gettid()] = registry().unused.back();
+    own = registry().threads[own_thread_id()] = registry().unused.back();
     registry().unused.pop_back();
   }
   pthread_setspecific(at_thread_exit, own);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "runtimes/coreclr/abi.h"
+#include "binary/thread_id.h"
 
 namespace sonde::clr {
 namespace {
@@ -26,7 +27,7 @@ void Collections::suspending(Events& events, uint32_t reason) {
   if (reason == kSuspendForGcPrep) pause_->reason = "";
   if (reason == kSuspendForGcPrep && background_) pause_->kind = "background end";
   suspender_ = thread;
-  suspender_id_ = gettid();
+  suspender_id_ = own_thread_id();
   compacted_ = false;
   switches_at_finish_.reset();
   said_background_.reset();
@@ -73,7 +74,7 @@ void Collections::add_ranges(uint64_t moved, uint64_t in_place, bool compacting)
 
 void Collections::finished(Events& events) {
   const std::lock_guard lock(mutex_);
-  if (pause_ && gettid() == suspender_id_) {
+  if (pause_ && own_thread_id() == suspender_id_) {
     // Whether it was a full one shows only at the resumption: a background one may begin with a young one.
     events.heap().collected(LiveHeap::Collected::young, pause_->start);
     if (pause_->generation == kOldestGeneration) switches_at_finish_ = own_context_switches();

@@ -8,6 +8,7 @@
 
 #include "agent/api/opener.h"
 #include "runtimes/coreclr/core_clr.h"
+#include "binary/thread_id.h"
 
 namespace sonde::clr {
 namespace {
@@ -108,7 +109,7 @@ Result dynamic_method_unloaded(void* /*self*/, FunctionId function) {
 
 Result thread_assigned(void* /*self*/, ThreadId thread, uint32_t os_id) {
   return in_session([&](Session& session) {
-    if (static_cast<pid_t>(os_id) == gettid()) session.threads().enroll_self(thread);
+    if (static_cast<pid_t>(os_id) == own_thread_id()) session.threads().enroll_self(thread);
   });
 }
 

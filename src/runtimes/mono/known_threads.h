@@ -4,6 +4,7 @@
 
 #include "agent/thread_table.h"
 #include "runtimes/mono/api.h"
+#include "binary/thread_id.h"
 
 namespace sonde::mono {
 
@@ -15,7 +16,7 @@ class KnownThreads {
   void started(uint64_t id, Domain* domain, ThreadTable* table) {
     const std::lock_guard lock(mutex_);
     Thread& thread = threads_[id];
-    thread.os_id = gettid();
+    thread.os_id = own_thread_id();
     thread.domain = domain;
     if (table != nullptr) table->enroll_self(id), tell(id, thread, *table);
   }

@@ -5,6 +5,7 @@
 #include "agent/api/opener.h"
 #include "agent/doorbell.h"
 #include "runtimes/v8/node.h"
+#include "binary/thread_id.h"
 
 namespace sonde::v8 {
 namespace {
@@ -59,7 +60,7 @@ template <class Work>
 sonde_status waiting_for_writer(Work work) {
   const auto mark = [](bool waiting) {
     const std::lock_guard lock(resident->mutex);
-    if (const auto own = resident->threads.find(gettid()); own != resident->threads.end()) own->second.in_call = waiting;
+    if (const auto own = resident->threads.find(own_thread_id()); own != resident->threads.end()) own->second.in_call = waiting;
   };
   follow_session(true);
   mark(true);

@@ -3,6 +3,7 @@
 #include "agent/session.h"
 #include "runtimes/v8/counters.h"
 #include "sampling/v8_frames.h"
+#include "binary/thread_id.h"
 
 namespace sonde::v8 {
 namespace {
@@ -110,16 +111,16 @@ void collection_ends(Isolate* /*isolate*/, int type, int flags, void* /*data*/) 
                                  .kind = full ? "mark-compact" : "scavenge"});
   });
   guarded([&] { hand_over(full ? Moment::after_full_collection : Moment::after_young_collection); });
-  if (gettid() == getpid()) refresh_counters();
+  if (own_thread_id() == getpid()) refresh_counters();
 }
 
 // As the thread's event loop is torn down, or process.exit() is called, whichever comes first.
 void leave(void* /*data*/) {
   if (own == nullptr) return;
   guarded([] {
-    hand_over(Moment::last, gettid() != getpid());
+    hand_over(Moment::last, own_thread_id() != getpid());
     own->heap.sample(0);
-    if (gettid() == getpid()) return refresh_counters(true);
+    if (own_thread_id() == getpid()) return refresh_counters(true);
     const auto owner = reinterpret_cast<uintptr_t>(own);
     const auto forget = [&] { resident->builtins.remove_isolate(owner); };
     const auto session = Session::current();
@@ -127,7 +128,7 @@ void leave(void* /*data*/) {
   });
   delete std::exchange(own, nullptr);
   const std::lock_guard lock(resident->mutex);
-  resident->threads.erase(gettid());
+  resident->threads.erase(own_thread_id());
   resident->answered.notify_all();
 }
 
@@ -168,9 +169,9 @@ void follow_session(bool last) {
     hand_over(ending ? Moment::last : Moment::any);
     if (!own->heap.sample(resident->ending ? 0 : events)) resident->sampler_taken = true;
   });
-  if (gettid() == getpid()) refresh_counters(true);
+  if (own_thread_id() == getpid()) refresh_counters(true);
   std::unique_lock lock(resident->mutex);
-  resident->threads[gettid()].asked = false;
+  resident->threads[own_thread_id()].asked = false;
   resident->answered.notify_all();
   lock.unlock();
   // A request that came meanwhile was not sent, since this one was on its way.
@@ -180,7 +181,7 @@ void follow_session(bool last) {
 void join(Addon* addon) {
   if (own != nullptr) return;
   static std::atomic<int> workers{0};
-  const std::string name = gettid() == getpid() ? "main" : "worker " + std::to_string(++workers);
+  const std::string name = own_thread_id() == getpid() ? "main" : "worker " + std::to_string(++workers);
   Isolate* isolate = api.current_isolate();
   Environment* environment = api.environment_of(api.current_context(isolate));
   if (environment == nullptr) return;
@@ -189,15 +190,15 @@ void join(Addon* addon) {
   api.at_cleanup(addon, leave, nullptr);
   api.at_exit(environment, leave, nullptr);
   listen(isolate);
-  if (Loop* loop = nullptr; gettid() == getpid() && api.event_loop(addon, &loop) == 0)
+  if (Loop* loop = nullptr; own_thread_id() == getpid() && api.event_loop(addon, &loop) == 0)
     prepare_counters(isolate, loop, [] { resident->ask_threads(); });
   {
     const std::lock_guard lock(resident->mutex);
-    resident->threads[gettid()] = {environment, name};
+    resident->threads[own_thread_id()] = {environment, name};
   }
   if (const auto session = Session::current()) {
-    session->threads().enroll_self(gettid());
-    session->threads().set_name(gettid(), gettid(), name);
+    session->threads().enroll_self(own_thread_id());
+    session->threads().set_name(own_thread_id(), own_thread_id(), name);
   }
 }
 

@@ -2,44 +2,44 @@
 
 #include <ucontext.h>
 
+#include <cstddef>
 #include <cstdint>
 
 namespace sonde::sampling {
 
 constexpr uintptr_t kPageSize = 4096;
+constexpr uintptr_t kLargestPageSize = 4096;
 // A leaf may keep data, saved registers too, this far below the stack pointer.
 constexpr uintptr_t kRedZone = 128;
 
 // DWARF register numbers.
-constexpr uint8_t kBx = 3;
+constexpr uint8_t kExtra = 3;  // the one other register that a walk keeps: rbx, which some frames are based on
 constexpr uint8_t kFp = 6;
 constexpr uint8_t kSp = 7;
 constexpr uint8_t kPc = 16;
+constexpr uint8_t kReturnColumn = kPc;
+constexpr uint64_t kAddressMask = ~uint64_t{0};
 
 // Where each DWARF register is in a ucontext.
 constexpr int kContextIndex[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
                                  REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                  REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
 
+constexpr size_t offset_in_context(int reg) { return offsetof(ucontext_t, uc_mcontext.gregs) + sizeof(greg_t) * kContextIndex[reg]; }
+constexpr size_t kContextInSignalFrame = 0;
+
 struct Registers {
   uint64_t value[kPc + 1];
   // True in an interrupted frame, where every register is live and pc has yet to run. In a caller only
-  // pc, sp, fp and bx are known, and pc is a return address.
+  // pc, sp, fp and the extra one are known, and pc is a return address.
   bool interrupted;
-
-  static Registers from(const ucontext_t& context) {
-    Registers registers;
-    for (int i = 0; i <= kPc; ++i) registers.value[i] = context.uc_mcontext.gregs[kContextIndex[i]];
-    registers.interrupted = true;
-    return registers;
-  }
 
   // Those of the caller, as if it had just made a call.
   [[gnu::always_inline]] static Registers here() {
     Registers registers;
     uint64_t* value = registers.value;
     asm volatile("mov %%rsp, %0; mov %%rbp, %1; mov %%rbx, %2; lea 0(%%rip), %%rax; mov %%rax, %3"
-                 : "=m"(value[kSp]), "=m"(value[kFp]), "=m"(value[kBx]), "=m"(value[kPc])
+                 : "=m"(value[kSp]), "=m"(value[kFp]), "=m"(value[kExtra]), "=m"(value[kPc])
                  :
                  : "rax");
     registers.interrupted = false;

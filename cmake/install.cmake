@@ -1,0 +1,21 @@
+# What `cmake --install` and the packages hold.
+set(lib ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+set(share ${PROJECT_BINARY_DIR}/share)
+set(generated ${share}/man/man1/sonde.1 ${share}/bash-completion/completions/sonde ${share}/fish/vendor_completions.d/sonde.fish)
+set(words "manual" "completion bash" "completion fish")
+foreach(file arguments IN ZIP_LISTS generated words)
+  cmake_path(GET file PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${folder})
+  separate_arguments(arguments)
+  add_custom_command(OUTPUT ${file} DEPENDS sonde COMMAND sonde ${arguments} > ${file})
+endforeach()
+add_custom_target(sonde_manual ALL DEPENDS ${generated})
+
+install(TARGETS sonde sonde_agent sonde_profile RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(DIRECTORY ${lib}/sonde DESTINATION lib)
+install(DIRECTORY ${lib}/sonde-musl DESTINATION lib OPTIONAL)
+install(DIRECTORY ${share} DESTINATION .)
+install(FILES include/sonde.h DESTINATION include)
+install(FILES LICENSE README.md DESTINATION share/doc/sonde)
+install(DIRECTORY docs DESTINATION share/doc/sonde)
