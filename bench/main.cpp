@@ -16,6 +16,7 @@ Words Profiler::launching(const Words& command, const std::string& file) const {
 }
 
 Words Profiler::attaching(pid_t pid, const std::string& file) const {
+  if (name.starts_with("Sonde, continuous")) return Words{kSonde, "record", "--continuous", file + "-periods", "-p", std::to_string(pid)} + options;
   return (is_sonde() ? Words{kSonde, "record"} : Words{kTrace, "collect"}) + options +
          Words{"-o", file, "-p", std::to_string(pid)};
 }
@@ -90,6 +91,7 @@ int main(int argc, char** argv) try {
   api(rounds, wanted);
   mono_and_counters(rounds, wanted);
   node(rounds, wanted);
+  continuous(rounds, wanted);
   reading(wanted);
 } catch (const std::exception& error) {
   fmt::print(stderr, "bench: {}\n", error.what());

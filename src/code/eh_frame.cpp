@@ -65,7 +65,7 @@ CommonEntry read_common_entry(ByteReader in) {
 
 }  // namespace
 
-EhFrame::EhFrame(Bytes segment, uint64_t segment_address, uint64_t header_address)
+EhFrame::EhFrame(Bytes segment, uint64_t segment_address, uint64_t header_address, bool stays)
     : header_address_(header_address) {
   ByteReader header(segment, header_address - segment_address);
   const uint8_t version = header.u8();
@@ -84,6 +84,7 @@ EhFrame::EhFrame(Bytes segment, uint64_t segment_address, uint64_t header_addres
   const uint64_t last =
       header_address + std::ranges::max(index_, {}, &IndexEntry::description).description - frames_address_;
   frames_ = slice(frames, 0, last + 4 + read_at<uint32_t>(frames, last));
+  if (!stays) copy_ = std::make_shared<std::string>(frames_), frames_ = *copy_;
 }
 
 std::optional<EhFrame::Function> EhFrame::compile(uint64_t address) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -8,7 +9,7 @@
 
 namespace sonde {
 
-// A private copy of one library's unwind tables, so that they outlive it. Functions are compiled to rules as
+// One library's unwind tables. Functions are compiled to rules as
 // samples meet them, because a program runs few of its libraries' functions. Throws Malformed.
 class EhFrame {
  public:
@@ -18,8 +19,9 @@ class EhFrame {
     std::vector<Row> rows;
   };
 
-  // `segment` is the loaded segment that holds both .eh_frame_hdr and .eh_frame.
-  EhFrame(Bytes segment, uint64_t segment_address, uint64_t header_address);
+  // `segment` is the loaded segment that holds both .eh_frame_hdr and .eh_frame. They are copied, so that
+  // they outlive the library, unless it `stays`.
+  EhFrame(Bytes segment, uint64_t segment_address, uint64_t header_address, bool stays = false);
 
   std::optional<Function> compile(uint64_t address) const;
 
@@ -32,7 +34,8 @@ class EhFrame {
   uint64_t header_address_;
   uint64_t frames_address_;
   std::vector<IndexEntry> index_;
-  std::string frames_;
+  Bytes frames_;
+  std::shared_ptr<const std::string> copy_;
 };
 
 }  // namespace sonde

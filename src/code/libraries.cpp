@@ -49,7 +49,7 @@ Libraries::Library Libraries::Library::from(const dl_phdr_info& info) {
   return library;
 }
 
-void Libraries::Library::read_tables(const dl_phdr_info& info) {
+void Libraries::Library::read_tables(const dl_phdr_info& info, bool stays) {
   tables_read = true;
   const auto segments = segments_of(info);
   const auto header = std::ranges::find(segments, PT_GNU_EH_FRAME, &ElfW(Phdr)::p_type);
@@ -57,7 +57,7 @@ void Libraries::Library::read_tables(const dl_phdr_info& info) {
   for (const auto& segment : segments) {
     if (segment.p_type != PT_LOAD || header->p_vaddr - segment.p_vaddr >= segment.p_filesz) continue;
     const uintptr_t start = bias + segment.p_vaddr;
-    tables.emplace(bytes_at(start, segment.p_filesz), start, bias + header->p_vaddr);
+    tables.emplace(bytes_at(start, segment.p_filesz), start, bias + header->p_vaddr, stays);
   }
 }
 
@@ -79,7 +79,7 @@ void Libraries::begin_batch(CodeMap& code) {
       old->loaded = true;
     } else if (seen.code_end != 0) {
       Library& added = libraries_.emplace_back(std::move(seen));
-      if (added.code_end - added.code_start < kSmallCodeSize) added.read_tables(info);
+      if (added.code_end - added.code_start < kSmallCodeSize) added.read_tables(info, false);
     }
     return false;
   });
@@ -113,7 +113,7 @@ std::optional<Region> Libraries::find(uintptr_t address) {
   if (!library->tables_read) {
     for_each_loaded([&](const dl_phdr_info& info) {
       if (info.dlpi_addr == library->bias && library->same_as(Library::from(info)))
-        library->read_tables(info);
+        library->read_tables(info, library->path.empty() || classify_(base_name(library->path)) == ModuleKind::runtime);
       return library->tables_read;
     });
   }

@@ -42,7 +42,7 @@ class Libraries : public CodeSource {
     bool same_as(const Library& other) const {
       return bias == other.bias && path == other.path && build_id == other.build_id;
     }
-    void read_tables(const dl_phdr_info& info);
+    void read_tables(const dl_phdr_info& info, bool stays);
   };
 
   record::Id module_of(Library& library);

@@ -84,7 +84,7 @@ Profile::Index ProfileBuilder::thread(Stream& stream, record::Id id) {
 
 Profile::Index ProfileBuilder::function(const std::string& name, Index module) {
   const std::string text = printable(name);
-  return intern(function_indexes_, std::pair(text, module), profile_.functions,
+  return intern(function_indexes_, text + " " + std::to_string(module), profile_.functions,
                 Profile::Function{text, module});
 }
 

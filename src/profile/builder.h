@@ -95,8 +95,8 @@ class ProfileBuilder {
   std::map<std::pair<uint32_t, uint64_t>, Index> processes_by_start_;
   uint64_t stack_budget_ = 0;
   std::map<std::pair<std::string, ModuleKind>, Index> module_indexes_;
-  std::map<std::pair<std::string, Index>, Index> function_indexes_ = {
-      {{"[unknown]", 0}, Profile::kUnknown}, {{"[truncated]", 0}, Profile::kTruncated}};
+  // By name, and then module.
+  std::unordered_map<std::string, Index> function_indexes_ = {{"[unknown] 0", Profile::kUnknown}, {"[truncated] 0", Profile::kTruncated}};
   std::unordered_map<std::string, Index> file_indexes_;
   std::map<Profile::Frame, Index> frame_indexes_ = {{{Profile::kUnknown}, Profile::kUnknown},
                                                     {{Profile::kTruncated}, Profile::kTruncated}};

@@ -12,7 +12,9 @@ namespace {
 
 // Real chunks shrink 2 to 6 times. The bound keeps a reader's memory in proportion to the file.
 constexpr size_t kMaxCompressionRatio = 32;
-constexpr int kCompressionLevel = 7;
+// While the program runs, speed matters more than the last tenth.
+constexpr int kLiveLevel = 3;
+constexpr int kCompactLevel = 9;
 
 Bytes expand(const Chunk& chunk, std::string& buffer) {
   if (chunk.plain_size == 0) return chunk.payload;
@@ -40,18 +42,20 @@ std::optional<Chunk> intact_chunk(ByteReader& in) try { return read_chunk(in); }
   return std::nullopt;
 }
 
-}  // namespace
-
-void append_stored_chunk(uint32_t stream, Bytes records, std::string& out) {
+void append_compressed(uint32_t stream, Bytes records, int level, std::string& out) {
   std::string packed(records.size(), '\0');
   const size_t size =
-      ZSTD_compress(packed.data(), packed.size(), records.data(), records.size(), kCompressionLevel);
+      ZSTD_compress(packed.data(), packed.size(), records.data(), records.size(), level);
   if (ZSTD_isError(size) != 0 || records.size() > size * kMaxCompressionRatio) {
     append_chunk({stream, 0, records}, out);
   } else {
     append_chunk({stream, static_cast<uint32_t>(records.size()), Bytes(packed.data(), size)}, out);
   }
 }
+
+}  // namespace
+
+void append_stored_chunk(uint32_t stream, Bytes records, std::string& out) { append_compressed(stream, records, kLiveLevel, out); }
 
 std::optional<std::string> compacted(Bytes recording) try {
   constexpr size_t kChunkSize = 4 << 20;
@@ -61,9 +65,9 @@ std::optional<std::string> compacted(Bytes recording) try {
   ByteReader in(recording, kFileHeaderSize);
   while (const auto chunk = read_chunk(in)) {
     std::string& records = streams[chunk->stream] += expand(*chunk, buffer);
-    if (records.size() > kChunkSize) append_stored_chunk(chunk->stream, std::exchange(records, {}), file);
+    if (records.size() > kChunkSize) append_compressed(chunk->stream, std::exchange(records, {}), kCompactLevel, file);
   }
-  for (const auto& [stream, records] : streams) append_stored_chunk(stream, records, file);
+  for (const auto& [stream, records] : streams) append_compressed(stream, records, kCompactLevel, file);
   return in.done() && file.size() < recording.size() ? std::optional(std::move(file)) : std::nullopt;
 } catch (const Malformed&) {
   return std::nullopt;

@@ -55,6 +55,8 @@ NativeSymbols NativeSymbols::load(const record::Module& module, const FileSystem
   const auto if_same_build = [&](std::unique_ptr<ElfFile> file) {
     return file && file->build_id() == module.build_id ? std::move(file) : nullptr;
   };
+  // The loader and the maths library are in most profiles too, and nobody tunes their lines.
+  if (module.name.starts_with("ld-linux") || module.name.starts_with("libm.so")) read_lines = nullptr;
   auto library = if_same_build(module.path.empty() ? own_vdso() : ElfFile::open(files.open(module.path)));
   for (const std::string& path : debug_file_paths(module, library.get())) {
     if (auto debug_file = if_same_build(ElfFile::open(files.open(path))))

@@ -71,7 +71,7 @@ void Symbolizer::add_native_frames(record::Location& location) {
 
   for (const NativeFrame& frame : library->second.frames_at(location.address)) {
     const auto [function, added] = native_functions_.try_emplace(
-        {module.id, frame.name}, kFirstNativeFunction + native_functions_.size());
+        std::to_string(module.id) + " " + frame.name, kFirstNativeFunction + native_functions_.size());
     if (added) write_(record::Function{.id = function->second, .module = module.id, .name = frame.name});
     location.frames.push_back(
         {.function = function->second, .file = source_file(frame.file), .line = frame.line});

@@ -49,7 +49,7 @@ class Symbolizer {
   std::unordered_map<record::Id, record::Module> modules_;
   std::unordered_map<record::Id, Method> methods_;
   std::unordered_map<record::Id, SourceMap> source_maps_;
-  std::map<std::pair<record::Id, std::string>, record::Id> native_functions_;
+  std::unordered_map<std::string, record::Id> native_functions_;  // by module and name
   std::unordered_map<std::string, record::Id> source_files_;
 };
 

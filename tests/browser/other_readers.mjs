@@ -6,18 +6,33 @@ import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { withPage } from "./chromium.mjs";
+import { samplesOf } from "./otlp.mjs";
 
 const modules = new URL("../../node_modules/", import.meta.url);
 const print = (name, weight) => weight > 0 && console.log(`${name} ${weight}`);
 
+async function devToolsNodes(file) {
+  const { CPUProfileDataModel } = await import(new URL("@paulirish/trace_engine/models/cpu_profile/CPUProfileDataModel.js", modules));
+  return new CPUProfileDataModel(JSON.parse(readFileSync(file, "utf8"))).nodes();
+}
+
 const readers = {
   async cpuprofile(file) {
-    const { CPUProfileDataModel } = await import(
-      new URL("@paulirish/trace_engine/models/cpu_profile/CPUProfileDataModel.js", modules)
-    );
-    const model = new CPUProfileDataModel(JSON.parse(readFileSync(file, "utf8")));
-    for (const node of model.nodes()) print(node.functionName, node.self * 1000);
+    for (const node of await devToolsNodes(file)) print(node.functionName, node.self * 1000);
   },
+
+  // Ark's own viewer cannot be installed. Its format extends that of DevTools, with a state after each name.
+  async ark(file) {
+    for (const node of await devToolsNodes(file)) {
+      const { functionName } = node.functionName === "(GC)" ? node.parent : node;
+      if (functionName !== "(program)") print(functionName.replace(/\((JIT|AOT|NAPI|RUNTIME)\)$/, ""), node.self * 1000);
+    }
+  },
+
+  otlp(file) {
+    for (const { frames, unit, total } of samplesOf(file)) print(frames[0], unit === "nanoseconds" ? total / 1000 : total);
+  },
+  otlp_resources: (file) => console.log(samplesOf(file).next().value.attributes.join("\n")),
 
   firefox(file) {
     const env = { ...process.env, PROFILER_CLI_SESSION_DIR: dirname(file), PROFILER_CLI_NO_SYMBOLICATE: "1" };

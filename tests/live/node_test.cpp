@@ -176,7 +176,7 @@ TEST(NodeLaunch, NpmTestKeepsTheUsersOptionsAndJoinsDotnet) {
   const Scratch scratch;
   const std::string program = kSources + "/tests/programs/node/scenarios.cjs";
   put_file(scratch / "own.js", "if (!process.argv[1].includes('npm')) console.log('own preload');");
-  put_file(scratch / "package.json", R"({"scripts": {"test": "node )" + program + " split 200 && " + kSdk + " " + kPrograms + R"(/Scenarios.dll Splits.SixtyForty 50 20"}})");
+  put_file(scratch / "package.json", R"({"scripts": {"test": "node )" + program + " split 200 && " + kSdk + " " + kPrograms + R"(/Scenarios.dll Splits.SixtyForty 0"}})");
   const Recorded recorded = run_recorded({kTools + "/node24/bin/npm", "test", "--no-update-notifier"}, false, {},
       {{"NODE_OPTIONS=--require ./own.js", "PATH=" + kTools + "/node24/bin:/usr/bin:/bin"}, scratch.path()});
   ASSERT_EQ(recorded.program.status, 0) << recorded.program.err;

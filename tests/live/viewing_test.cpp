@@ -120,15 +120,17 @@ std::string read_with_pprof(const std::string& file, const std::string& unit) {
 }
 
 class Exports : public testing::TestWithParam<std::string> {};
-INSTANTIATE_TEST_SUITE_P(As, Exports, testing::Values("pprof", "speedscope", "cpuprofile", "firefox"),
+INSTANTIATE_TEST_SUITE_P(As, Exports, testing::Values("pprof", "speedscope", "cpuprofile", "ark", "firefox", "otlp"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(Exports, TheirOwnReadersAgreeWithOurTotals) {
   const Recorded recorded = run_recorded(scenario(10, "Waits.Healthy 400"), false, {"-e", "cpu,alloc"});
   const std::string& format = GetParam();
+  const bool in_steps = format == "cpuprofile" || format == "ark";
+  setenv("OTLP_PACKAGE", (kTools + "/otlp").c_str(), 1);
   for (const std::string event : {"cpu", "alloc"}) {
-    const std::string file = *recorded.scratch / ("out." + format);
-    if (format == "cpuprofile" && event == "alloc")
+    const std::string file = *recorded.scratch / ("out." + format + (format == "ark" ? ".cpuprofile" : ""));
+    if (in_steps && event == "alloc")
       return expect_refusal(run({kSonde, "export", recorded.path, "-e", event, "-o", file}),
                             "holds only time");
     recorded.read("export", {"-e", event, "-o", file});
@@ -140,7 +142,7 @@ TEST_P(Exports, TheirOwnReadersAgreeWithOurTotals) {
     ASSERT_GT(ours.size(), 2);
     // A cpuprofile has no weights, only equal steps.
     for (const auto& [name, weight] : ours)
-      EXPECT_NEAR(theirs[name], weight, format == "cpuprofile" ? total / 1000 : 0.01) << name;
+      EXPECT_NEAR(theirs[name], weight, in_steps ? total / 1000 : 0.01) << name;
     EXPECT_EQ(theirs.size(), ours.size());
   }
 }

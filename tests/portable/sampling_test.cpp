@@ -39,13 +39,20 @@ volatile uint64_t sink = 0;
   return large_frame(x) + room[0];
 }
 [[gnu::noinline]] int compare(const void* first, const void* /*second*/) {
-  for (int i = 0; i < 1000; ++i) sink = growing_frame(sink + i);
+  for (int i = 0; i < 200'000; ++i) sink = growing_frame(sink + i);
   return *static_cast<const int*>(first);
 }
 [[gnu::noinline]] void work(Sampler& sampler, SampledThread& thread) {
   for (int numbers[2] = {}; read_clock(cpu_clock(0)) < kWork;) std::qsort(numbers, 2, sizeof(int), compare);
   sample_here(sampler, thread, Registers::here(), {.event = Event::lock});
   sink = 0;
+}
+
+// A few in the C library return by another register.
+std::optional<EhFrame::Function> compiled(const EhFrame& tables, uintptr_t address) try {
+  return tables.compile(address);
+} catch (const Malformed&) {
+  return std::nullopt;
 }
 
 // Every function of this program, which is linked statically.
@@ -61,7 +68,7 @@ std::vector<EhFrame::Function> own_functions() {
         const EhFrame tables(bytes_at(with(header).p_vaddr, with(header).p_filesz), with(header).p_vaddr, header);
         const ElfW(Phdr) code = with(reinterpret_cast<uintptr_t>(leaf));
         for (uintptr_t at = code.p_vaddr; at < code.p_vaddr + code.p_filesz; ++at) {
-          if (auto function = tables.compile(at))
+          if (auto function = compiled(tables, at))
             at = function->start + function->size - 1, static_cast<decltype(functions)*>(out)->push_back(std::move(*function));
         }
         return 1;

@@ -106,7 +106,7 @@ void read_unwind_info(Bytes bytes) { walk_by(clr::compile_unwind_info(bytes, byt
 
 void read_scripts(Bytes bytes) {
   const v8::CodeName name(bytes);
-  if (!bytes.starts_with('{')) return void(v8::call_positions(bytes, bytes)), void(v8::position_at(bytes, 1000));
+  if (!bytes.starts_with('{')) return void(v8::find_landmarks(bytes, bytes.size() / 2, bytes)), void(v8::position_at(bytes, 1000));
   const SourceMap map(std::string(bytes), "/");
   for (uint32_t line = 1; line < 5; ++line) map.at(line, 3);
 }

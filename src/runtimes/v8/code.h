@@ -32,10 +32,15 @@ struct Position {
 // From a SourcePositionTable. Throws Malformed.
 Position position_at(Bytes table, int64_t offset);
 
-// Maglev writes no such table. But each of its calls has a safepoint that names a deoptimization, and each of
-// those has its position among the relocations. By return offset. Throws Malformed.
-using CallPositions = std::vector<std::pair<uint32_t, Position>>;
-CallPositions call_positions(Bytes safepoints, Bytes relocations);
+// Maglev writes no such table. But each call and each check can deoptimize, and those have their positions
+// among the relocations. `body` is the instructions, and then the safepoints. Throws Malformed.
+struct Landmark {
+  uint32_t offset;  // of the instruction's last byte
+  Position position;
+};
+std::vector<Landmark> find_landmarks(Bytes body, size_t instructions_size, Bytes relocations);
+// Exact for a call. Between two landmarks it is the nearer one's.
+Position position_at(const std::vector<Landmark>& landmarks, int64_t offset);
 
 struct Code {
   struct Inlining {
@@ -48,7 +53,7 @@ struct Code {
   Tier tier = Tier::none;
   std::shared_ptr<const Script> script;
   std::string positions;
-  CallPositions calls;
+  std::vector<Landmark> landmarks;
   std::vector<Inlining> inlinings;
 };
 

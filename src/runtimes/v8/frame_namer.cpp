@@ -53,9 +53,7 @@ record::Frame FrameNamer::frame_in(const Code& function, Position position) {
 
 record::Id FrameNamer::describe(const Code& code, int64_t offset) {
   record::Location location{.tier = code.tier};
-  Position position = position_at(code.positions, std::max<int64_t>(offset, -1));
-  if (const auto call = std::ranges::find(code.calls, offset + 1, &CallPositions::value_type::first); call != code.calls.end())
-    position = call->second;
+  Position position = code.landmarks.empty() ? position_at(code.positions, std::max<int64_t>(offset, -1)) : position_at(code.landmarks, offset);
   while (static_cast<size_t>(position.inlining()) < code.inlinings.size() &&
          location.frames.size() + 1 < record::kMaxFramesPerLocation) {
     const Code::Inlining& inlining = code.inlinings[position.inlining()];

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "agent/safe_memory.h"
 #include "binary/number_map.h"
 #include "runtimes/v8/builtins.h"
@@ -43,7 +45,7 @@ class FrameNamer {
   NumberMap<Known> known_;
   uint64_t era_ = 0;
   std::map<std::vector<uint32_t>, record::Id> locations_;
-  std::map<std::string, record::Id> functions_;
+  std::unordered_map<std::string, record::Id> functions_;
   std::map<std::string, record::Id> modules_;
   std::vector<uint64_t> named_;
 };

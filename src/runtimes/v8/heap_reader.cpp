@@ -126,7 +126,7 @@ void HeapReader::complete(Code& code, const CodeEvent& event) {
     if (code.tier != Tier::mid_tier || !layout_.has_maglev) return;
     const uintptr_t stream = event.start - layout_.stream_header;
     const size_t body_size = std::max<size_t>(field<uint32_t>(stream, 24), event.size);
-    code.calls = call_positions(bytes_at(event.start + event.size, body_size - event.size), bytes_of(field(stream, 16)));
+    code.landmarks = find_landmarks(bytes_at(event.start, body_size), event.size, bytes_of(field(stream, 16)));
   }
 }
 

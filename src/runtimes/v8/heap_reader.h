@@ -21,7 +21,7 @@ struct Layout {
   int code_type;
   int function_type;
   int interpreter_data_type;
-  bool has_maglev = false;  // switched on, and with the tables that call_positions reads
+  bool has_maglev = false;  // switched on, and with the tables that find_landmarks reads
 
   // Null unless this V8 is a tested one, and describes itself as that one does.
   static const Layout* of_this_process();

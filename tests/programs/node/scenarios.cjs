@@ -19,7 +19,7 @@ function until(milliseconds, work) {
 let sink = 0;
 function spin(rounds) {
   let x = sink | 1;
-  for (let i = 0; i < rounds; i++) x = (Math.imul(x, 1103515245) + 12345) ^ (x >>> 7); // spin line
+  for (let i = 0; i < rounds; i++) x = ((x << 5) ^ (x >> 7) ^ i) & 0xfffffff; // spin line
   sink = x;
 }
 function heavy(size = 10000) {

@@ -221,6 +221,23 @@ static unsafe class Waits
         GC.KeepAlive(chain);
     }
 
+    public static void Paced(int[] args)
+    {
+        int thrown = 0;
+        for (var clock = System.Diagnostics.Stopwatch.StartNew(); clock.ElapsedMilliseconds < args[0]; Thread.Sleep(1))
+        {
+            try
+            {
+                throw new FormatException(); // paced line
+            }
+            catch (FormatException)
+            {
+                thrown++;
+            }
+        }
+        Console.WriteLine($"thrown {thrown}");
+    }
+
     [ReadyLater]
     public static void Lifetimes(int[] args)
     {
