@@ -11,6 +11,7 @@ struct Profiler {
   Words options;
 
   bool is_sonde() const { return name.starts_with("Sonde"); }
+  bool is_continuous() const { return name.starts_with("Sonde, continuous"); }
   Words launching(const Words& command, const std::string& file) const;
   Words attaching(pid_t pid, const std::string& file) const;
   // "samples | rate | file size | error", as table cells. Only the busy workloads have a known split.

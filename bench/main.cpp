@@ -16,7 +16,8 @@ Words Profiler::launching(const Words& command, const std::string& file) const {
 }
 
 Words Profiler::attaching(pid_t pid, const std::string& file) const {
-  if (name.starts_with("Sonde, continuous")) return Words{kSonde, "record", "--continuous", file + "-periods", "-p", std::to_string(pid)} + options;
+  if (is_continuous())
+    return Words{kSonde, "record", "--continuous", file, "-p", std::to_string(pid)} + options;
   return (is_sonde() ? Words{kSonde, "record"} : Words{kTrace, "collect"}) + options +
          Words{"-o", file, "-p", std::to_string(pid)};
 }

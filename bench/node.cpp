@@ -15,17 +15,22 @@ const std::string kNodeWorkloads = kSources + "/bench/programs/workloads.cjs";
 // Each one's options are the command up to the script.
 Profilers node_profilers(int rate) {
   const std::string interval = std::to_string(1'000'000 / rate);
-  return {{"none", {kNode}},
-          {"Sonde", {kSonde, "record", "-o", "run.sonde", "--rate", std::to_string(rate), "--", kNode}},
-          {"--cpu-prof", {kNode, "--cpu-prof", "--cpu-prof-name=run.cpuprofile", "--cpu-prof-interval=" + interval}},
-          {"@datadog/pprof", {"env", "INTERVAL=" + interval, "DATADOG_MODULE=" + kTools + "/datadog/node_modules/@datadog/pprof", kNode, "--require", kSources + "/bench/programs/datadog.cjs"}}};
+  return {
+      {"none", {kNode}},
+      {"Sonde", {kSonde, "record", "-o", "run.sonde", "--rate", std::to_string(rate), "--", kNode}},
+      {"--cpu-prof",
+       {kNode, "--cpu-prof", "--cpu-prof-name=run.cpuprofile", "--cpu-prof-interval=" + interval}},
+      {"@datadog/pprof",
+       {"env", "INTERVAL=" + interval, "DATADOG_MODULE=" + kTools + "/datadog/node_modules/@datadog/pprof",
+        kNode, "--require", kSources + "/bench/programs/datadog.cjs"}}};
 }
 
 Outcome run_workload(const Words& command, const Scratch& scratch) {
   Child program(command, {.folder = scratch.path()});
   if (command.back() != "server") return program.wait();
   program.await_text("port");
-  const Child load({"wrk", "-t1", "-c32", "-d5m", fmt::format("http://127.0.0.1:{:.0f}/orders/7", number_after(program.out(), "port"))});
+  const Child load({"wrk", "-t1", "-c32", "-d5m",
+                    fmt::format("http://127.0.0.1:{:.0f}/orders/7", number_after(program.out(), "port"))});
   return program.wait();
 }
 
@@ -38,17 +43,21 @@ void beside_node_peers(const std::string& name, const Words& arguments, int rate
     std::map<std::string, std::array<double, 2>> cpu;
     for (const Profiler& profiler : rotated(all, round)) {
       const Outcome outcome = run_workload(profiler.options + Words{kNodeWorkloads} + arguments, scratch);
-      if (outcome.status != 0) throw std::runtime_error(profiler.name + " failed: " + outcome.out + outcome.err);
+      if (outcome.status != 0)
+        throw std::runtime_error(profiler.name + " failed: " + outcome.out + outcome.err);
       cpu[profiler.name] = {outcome.cpu_seconds, number_after(outcome.out, "thread")};
     }
     seconds.values.push_back(cpu["none"][0]);
     for (const auto& [profiler, times] : cpu) {
-      for (size_t i = 0; i < times.size(); ++i) extra[profiler][i].values.push_back(times[i] / cpu["none"][i] - 1);
+      for (size_t i = 0; i < times.size(); ++i)
+        extra[profiler][i].values.push_back(times[i] / cpu["none"][i] - 1);
     }
   }
-  fmt::print("{} at {} Hz, {:.1f} s of CPU: extra in all, and on the JavaScript thread\n", name, rate, seconds.median());
+  fmt::print("{} at {} Hz, {:.2f} s of CPU: extra in all, and on the JavaScript thread\n", name, rate,
+             seconds.median());
   for (const Profiler& profiler : std::span(all).subspan(1))
-    fmt::print("  {:<15} {:>14} {:>14}\n", profiler.name, extra[profiler.name][0].as_percent(), extra[profiler.name][1].as_percent());
+    fmt::print("  {:<15} {:>14} {:>14}\n", profiler.name, extra[profiler.name][0].as_percent(),
+               extra[profiler.name][1].as_percent());
 }
 
 void idle_node() {
@@ -68,7 +77,11 @@ void idle_node() {
 }  // namespace
 
 void node(int rounds, const Wanted& wanted) {
-  const std::map<std::string, Words> workloads{{"Node: loop", {"loop"}}, {"Node: tsc", {"tsc", "-p", kSources}}, {"Node: server", {"server"}}};
+  const std::map<std::string, Words> workloads{{"Node: empty", {"loop", "0"}},
+                                               {"Node: loop", {"loop", "20000"}},
+                                               {"Node: long loop", {"loop", "100000"}},
+                                               {"Node: tsc", {"tsc", "-p", kSources}},
+                                               {"Node: server", {"server"}}};
   for (const auto& [name, arguments] : workloads) {
     for (const int rate : {250, 1000}) {
       if (wanted(fmt::format("{} {}", name, rate))) beside_node_peers(name, arguments, rate, rounds);

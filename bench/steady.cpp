@@ -35,11 +35,11 @@ Cost measure(const Running& program, pid_t profiler = 0) {
 // Runs `work` once the profiler has started and settled.
 template <class Work>
 auto under(const Profiler& profiler, const Running& program, const std::string& file, Work work) {
-  fs::remove(file);
+  fs::remove_all(file);
   Child tool(profiler.attaching(program.pid(), file));
   if (!eventually([&] { return fs::exists(file); }))
     throw std::runtime_error(profiler.name + " did not start:\n" + tool.out() + tool.err());
-  std::this_thread::sleep_for(500ms);
+  std::this_thread::sleep_for(profiler.is_continuous() ? 3s : 500ms);
   const auto result = work(tool.pid());
   tool.signal(SIGINT);
   tool.wait();

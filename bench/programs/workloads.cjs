@@ -1,4 +1,4 @@
-// `node workloads.cjs loop|tsc|server|idle`. Each prints the CPU time of its JavaScript thread at exit.
+// `node workloads.cjs loop ROUNDS | tsc OPTION... | server | idle`. Each prints the CPU time of its JavaScript thread at exit.
 
 const fs = require("node:fs");
 
@@ -13,7 +13,7 @@ function round(x) {
 const workloads = {
   loop() {
     let x = 1;
-    for (let i = 0; i < 20000; i++) x = round(x);
+    for (let i = 0; i < Number(process.argv[3]); i++) x = round(x);
     console.log(x);
   },
   tsc() {
@@ -23,7 +23,12 @@ const workloads = {
   server() {
     let served = 0;
     const server = require("node:http").createServer((request, response) => {
-      const lines = Array.from({ length: 20 }, (_, id) => ({ id, item: `item ${id}`, price: id * 1.5, url: request.url }));
+      const lines = Array.from({ length: 20 }, (_, id) => ({
+        id,
+        item: `item ${id}`,
+        price: id * 1.5,
+        url: request.url,
+      }));
       response.setHeader("content-type", "application/json").end(JSON.stringify({ lines }));
       if (++served === 100000) process.exit();
     });

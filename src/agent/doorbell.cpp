@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "agent/signals.h"
-#include "recording/attach_message.h"
 #include "binary/thread_id.h"
+#include "recording/attach_message.h"
 
 namespace sonde {
 namespace {
@@ -34,7 +34,8 @@ void answer(int listener, OpenSession open) {
     if (!caller) std::this_thread::sleep_for(std::chrono::seconds(1));
     const auto peer = peer_of(caller.get());
     if (peer && (peer->uid == geteuid() || peer->uid == 0))
-      answer_attach(caller.get(), [&](const std::string& text) { return start(open, SessionRequest::parse(text), true); });
+      answer_attach(caller.get(),
+                    [&](const std::string& text) { return start(open, SessionRequest::parse(text), true); });
   }
 }
 

@@ -40,7 +40,9 @@ class Runtime : public CodeSource {
   // On the writer thread, for a runtime whose code moves. Gives the frames, leaf first, with its own turned
   // into locations that are marked kNamed. Valid until the next call.
   static constexpr uint64_t kNamed = uint64_t{1} << 63;
-  virtual std::span<const uint64_t> name_frames(std::span<const uint64_t> frames, uint64_t /*time*/) { return frames; }
+  virtual std::span<const uint64_t> name_frames(std::span<const uint64_t> frames, uint64_t /*time*/) {
+    return frames;
+  }
 
   // On the writer thread. True for managed code of the runtime's own in which it raises an event.
   virtual bool raises_events(const Region& /*function*/) { return false; }

@@ -38,7 +38,8 @@ record::Id SampleEncoder::path_of(record::Id thread, std::span<const uint64_t> f
   if (shared != 0) stack = path.steps.back().second;
   for (size_t left = frames.size() - shared; left-- > 0;) {
     const uint64_t frame = frames[left];
-    stack = node(stack, frame >> 32 == Runtime::kNamed >> 32 ? static_cast<record::Id>(frame) : code_.location(frame));
+    stack = node(
+        stack, frame >> 32 == Runtime::kNamed >> 32 ? static_cast<record::Id>(frame) : code_.location(frame));
     if (whole) path.steps.emplace_back(frames[left], stack);
   }
   return stack;
@@ -51,7 +52,6 @@ record::Id SampleEncoder::type_location(uintptr_t type) {
 }
 
 record::Id SampleEncoder::labels_of(const sampling::Labels& labels, uint64_t lock_owner) {
-  
   if (labels == sampling::Labels() && lock_owner == 0) return 0;
   if (label_sets_.size() > kMaxLabelSets) label_sets_.clear();
   record::Id& id = label_sets_[{labels, lock_owner}];
@@ -70,7 +70,8 @@ record::Id SampleEncoder::stack_of(const sampling::Occurrence& what, std::span<c
     }
   }
   frames = runtime_.name_frames(frames, what.time);
-  const record::Id stack = frames.empty() && whole ? labelled("[native code]") : path_of(what.thread, frames, whole);
+  const record::Id stack =
+      frames.empty() && whole ? labelled("[native code]") : path_of(what.thread, frames, whole);
   const bool has_type = what.event == Event::alloc || what.event == Event::exception;
   return has_type ? node(stack, type_location(what.subject)) : stack;
 }
@@ -103,7 +104,8 @@ void SampleEncoder::add(const sampling::Occurrence& what, record::Id stack) {
 
 // A little short of the limits at which ids would be forgotten here alone.
 bool SampleEncoder::has_much() const {
-  return next_node_ - fresh_node_ > kMaxNodes * 9 / 10 || definitions_.count<record::LabelSet>() - fresh_label_set_ > kMaxLabelSets * 9 / 10;
+  return next_node_ - fresh_node_ > kMaxNodes * 9 / 10 ||
+         definitions_.count<record::LabelSet>() - fresh_label_set_ > kMaxLabelSets * 9 / 10;
 }
 
 void SampleEncoder::start_afresh(std::vector<record::Id> held) {
@@ -114,7 +116,9 @@ void SampleEncoder::start_afresh(std::vector<record::Id> held) {
   fresh_label_set_ = definitions_.count<record::LabelSet>();
   std::ranges::sort(held);
   held.erase(std::unique(held.begin(), held.end()), held.end());
-  record::in_parts(held, [&](size_t, std::vector<record::Id> part) { definitions_.write(record::Retain{std::move(part), false, true}); });
+  record::in_parts(held, [&](size_t, std::vector<record::Id> part) {
+    definitions_.write(record::Retain{std::move(part), false, true});
+  });
   definitions_.write(record::Retain{.locations = locations});
 }
 

@@ -47,7 +47,7 @@ class SampleEncoder {
   };
 
   record::Id path_of(record::Id thread, std::span<const uint64_t> frames, bool whole);
-  
+
   record::Id type_location(uintptr_t type);
 
   CodeMap& code_;

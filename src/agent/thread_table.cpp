@@ -9,8 +9,8 @@
 #include "agent/api/labels.h"
 #include "agent/doorbell.h"
 #include "agent/os_threads.h"
-#include "sampling/clocks.h"
 #include "binary/thread_id.h"
+#include "sampling/clocks.h"
 
 namespace sonde {
 namespace {

@@ -24,9 +24,8 @@ sonde_state state_of(const Profile& profile, const Profile::Sample& sample, Cate
     case Category::native: return SONDE_STATE_NATIVE;
     case Category::user:
     case Category::framework:
-      return is_interpreted(profile.frames[profile.stacks[sample.stack].frame].tier)
-                 ? SONDE_STATE_INTERPRETED
-                 : SONDE_STATE_COMPILED;
+      return is_interpreted(profile.frames[profile.stacks[sample.stack].frame].tier) ? SONDE_STATE_INTERPRETED
+                                                                                     : SONDE_STATE_COMPILED;
     default: return SONDE_STATE_OTHER;
   }
 }

@@ -27,7 +27,8 @@ std::string percent_decoded(std::string_view text) {
   for (size_t at = 0; at < text.size(); ++at) {
     uint8_t byte = 0;
     const char* end = text.data() + std::min(at + 3, text.size());
-    const bool escaped = text[at] == '%' && std::from_chars(text.data() + at + 1, end, byte, 16).ptr == text.data() + at + 3;
+    const bool escaped =
+        text[at] == '%' && std::from_chars(text.data() + at + 1, end, byte, 16).ptr == text.data() + at + 3;
     plain += escaped ? static_cast<char>(byte) : text[at];
     at += escaped ? 2 : 0;
   }

@@ -7,12 +7,13 @@
 #include "recording/chunks.h"
 #include "recording/codec.h"
 
-
 namespace sonde {
 
-AgentStream::AgentStream(Descriptor socket, pid_t pid, uint32_t number, SymbolCache& symbols, Destination& destination)
+AgentStream::AgentStream(Descriptor socket, pid_t pid, uint32_t number, SymbolCache& symbols,
+                         Destination& destination)
     : socket_(std::move(socket)),
-      number_(number), destination_(destination),
+      number_(number),
+      destination_(destination),
       symbolizer_(symbols, FileSystem(fmt::format("/proc/{}/root", pid)),
                   [this](const record::Record& record) { destination_.add(number_, record); }) {}
 
@@ -50,7 +51,8 @@ bool AgentStream::receive() {
     received_.append(block, size);
     consume();
   } catch (const Malformed& cause) {
-    destination_.add(number_, record::Notice{fmt::format("An agent's stream was given up: {}.", cause.what())});
+    destination_.add(number_,
+                     record::Notice{fmt::format("An agent's stream was given up: {}.", cause.what())});
     return false;
   }
   return true;

@@ -38,7 +38,8 @@ std::string random_name() {
 void Collector::accept_waiting() {
   while (Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
     const auto peer = peer_of(socket.get());
-    if (peer && admit_(*peer)) streams_.emplace_back(std::move(socket), peer->pid, ++agents_seen_, symbols_, destination_);
+    if (peer && admit_(*peer))
+      streams_.emplace_back(std::move(socket), peer->pid, ++agents_seen_, symbols_, destination_);
   }
 }
 

@@ -26,7 +26,9 @@ bool is_native_aot(const std::string& program) {
 
 std::string with_entry(const char* name, const std::string& entry) {
   const std::string others = variable(name);
-  return others.empty() ? entry : (":" + others + ":").find(":" + entry + ":") != std::string::npos ? others : others + ":" + entry;
+  return others.empty()                                                      ? entry
+         : (":" + others + ":").find(":" + entry + ":") != std::string::npos ? others
+                                                                             : others + ":" + entry;
 }
 
 // Ahead of the user's own options, so that their preloads are recorded too.
@@ -39,7 +41,8 @@ std::string node_options(const std::string& agent) {
 
 void check_path(const std::string& agent, const char* separators) {
   if (agent.find_first_of(separators) != std::string::npos)
-    throw Error("the runtime cannot load {}, because of the punctuation in its path; move Sonde elsewhere.", agent);
+    throw Error("the runtime cannot load {}, because of the punctuation in its path; move Sonde elsewhere.",
+                agent);
 }
 
 void set_agent_variables(const std::string& program, const SessionRequest& request) {
@@ -47,7 +50,8 @@ void set_agent_variables(const std::string& program, const SessionRequest& reque
   variables.emplace_back(kSessionVariable, request.to_text());
   if (is_native_aot(program)) {
     check_path(agent_path(), ": ");
-    variables.insert(variables.end(), {{"LD_PRELOAD", with_entry("LD_PRELOAD", agent_path())}, {kPreloadVariable, fs::canonical(program)}});
+    variables.insert(variables.end(), {{"LD_PRELOAD", with_entry("LD_PRELOAD", agent_path())},
+                                       {kPreloadVariable, fs::canonical(program)}});
   }
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
 }
@@ -59,26 +63,32 @@ Variables agent_variables(const std::string& agent) {
   constexpr const char* kEnabled = "CORECLR_ENABLE_NOTIFICATION_PROFILERS";
   constexpr const char* kInlining = "DOTNET_RichDebugInfo";
   check_path(agent, ";=");
-  // Each entry ends in ';', without which .NET 10 loads nothing. An outer `sonde record` gives way to this one.
+  // Each entry ends in ';', without which .NET 10 loads nothing. An outer `sonde record` gives way to this
+  // one.
   std::string profilers;
   for (const std::string& entry : split(variable(kEnabled) == "1" ? variable(kProfilers) : "", ';')) {
     if (!entry.ends_with(kProfilerClassId)) profilers += entry + ";";
   }
-  Variables variables{{kEnabled, "1"},
-                      {kProfilers, fmt::format("{}{}={};", profilers, agent, kProfilerClassId)},
-                      {kInlining, getenv(kInlining) != nullptr ? variable(kInlining) : "1"},
-                      {"MONO_ENV_OPTIONS", mono_options()},
-                      // Mono looks for its module on the library path. That folder holds no other library.
-                      {"LD_LIBRARY_PATH", with_entry("LD_LIBRARY_PATH", fs::path(agent).parent_path() / "sonde")}};
+  Variables variables{
+      {kEnabled, "1"},
+      {kProfilers, fmt::format("{}{}={};", profilers, agent, kProfilerClassId)},
+      {kInlining, getenv(kInlining) != nullptr ? variable(kInlining) : "1"},
+      {"MONO_ENV_OPTIONS", mono_options()},
+      // Mono looks for its module on the library path. That folder holds no other library.
+      {"LD_LIBRARY_PATH", with_entry("LD_LIBRARY_PATH", fs::path(agent).parent_path() / "sonde")}};
   // Node.js would not start without it.
-  if (agent != agent_path() || access(node_preload_path(agent).c_str(), R_OK) == 0) variables.emplace_back("NODE_OPTIONS", node_options(agent));
+  if (agent != agent_path() || access(node_preload_path(agent).c_str(), R_OK) == 0)
+    variables.emplace_back("NODE_OPTIONS", node_options(agent));
   return variables;
 }
 
 std::string agent_path(CLibrary library) {
-  const fs::path agent = fs::path(own_executable()).parent_path().parent_path() / (library == CLibrary::musl ? "lib/sonde-musl" : "lib") / kAgentName;
+  const fs::path agent = fs::path(own_executable()).parent_path().parent_path() /
+                         (library == CLibrary::musl ? "lib/sonde-musl" : "lib") / kAgentName;
   if (library == CLibrary::musl && access(agent.c_str(), R_OK) != 0)
-    throw Error("the process uses the musl C library, and this Sonde has no agent for it; use the tarball or the .deb.");
+    throw Error(
+        "the process uses the musl C library, and this Sonde has no agent for it; use the tarball or the "
+        ".deb.");
   if (access(agent.c_str(), R_OK) != 0) {
     throw Error("cannot read the agent {}: {}; keep Sonde's bin and lib folders together.", agent.string(),
                 system_cause());
@@ -86,7 +96,9 @@ std::string agent_path(CLibrary library) {
   return agent;
 }
 
-std::string node_preload_path(const std::string& agent) { return fs::path(agent).parent_path() / "sonde" / "node" / "register.js"; }
+std::string node_preload_path(const std::string& agent) {
+  return fs::path(agent).parent_path() / "sonde" / "node" / "register.js";
+}
 
 std::optional<std::string> find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) return name;

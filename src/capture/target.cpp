@@ -80,12 +80,16 @@ Target Target::inspect(pid_t pid) {
         "LD_PRELOAD={}.",
         pid, target.name, agent_path());
   }
-  if (std::error_code ignored; !socket && (maps_have("/libnode.so") || fs::read_symlink(proc + "/exe", ignored).filename() == "node")) {
-    throw Error("process {} ({}) runs Node.js without the agent; restart it with NODE_OPTIONS='--require {}'.", pid, target.name, node_preload_path(agent_path(target.library)));
+  if (std::error_code ignored; !socket && (maps_have("/libnode.so") ||
+                                           fs::read_symlink(proc + "/exe", ignored).filename() == "node")) {
+    throw Error(
+        "process {} ({}) runs Node.js without the agent; restart it with NODE_OPTIONS='--require {}'.", pid,
+        target.name, node_preload_path(agent_path(target.library)));
   }
   if (!socket && !maps_have("/libcoreclr.so") && !maps_have("/memfd:doublemapper")) {
-    throw Error("process {} ({}) is not running .NET, Mono or Node.js; `sonde ps` lists those that can be profiled.",
-                pid, target.name);
+    throw Error(
+        "process {} ({}) is not running .NET, Mono or Node.js; `sonde ps` lists those that can be profiled.",
+        pid, target.name);
   }
   if (!version.empty() && std::strtol(version.c_str(), nullptr, 10) < kOldestDotnet) {
     throw Error("process {} runs .NET {}, and Sonde needs {} or later; run it on a newer runtime.", pid,

@@ -65,7 +65,7 @@ void show_live(const CountersOptions& options) {
   SessionRequest request{.events = 0};
   options.counting.add_to(request);
   LiveProfile live(target, request);
-  
+
   if (options.format == CounterFormat::csv) print(kCounterCsvHeader);
   std::optional<Screen> screen;
   if (options.format == CounterFormat::table) screen.emplace();

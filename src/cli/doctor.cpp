@@ -80,7 +80,8 @@ void check_this_machine(Findings& findings) {
     return "dotnet is " + *dotnet;
   });
   findings.should([] {
-    if (!DwarfLines::available()) throw Error("native frames will have no source lines; for those, install libdw1.");
+    if (!DwarfLines::available())
+      throw Error("native frames will have no source lines; for those, install libdw1.");
     return "libdw will give native frames their source lines";
   });
   findings.should([] { return check_high_rates(prctl(PR_GET_SECCOMP) > 0); });

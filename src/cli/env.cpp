@@ -11,7 +11,8 @@ std::string spelled(const std::string& name, const std::string& value, EnvFormat
   if (format == EnvFormat::plain) return fmt::format("{}={}\n", name, value);
   std::string quoted;
   for (const char c : value) {
-    if (std::string_view(format == EnvFormat::shell ? "\"\\$`" : "\"\\$").find(c) != std::string_view::npos) quoted += '\\';
+    if (std::string_view(format == EnvFormat::shell ? "\"\\$`" : "\"\\$").find(c) != std::string_view::npos)
+      quoted += '\\';
     quoted += c;
   }
   return fmt::format("{} {}=\"{}\"\n", format == EnvFormat::shell ? "export" : "ENV", name, quoted);

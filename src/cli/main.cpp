@@ -46,7 +46,8 @@ void add_choice(CLI::App& verb, const std::string& name, Value& value,
     if (found == choices.end()) throw CLI::ValidationError(name, "\"" + text + "\" is not one of " + listed);
     value = found->second;
   };
-  choices_by_option[verb.add_option_function<std::string>(name, choose, help)->type_name(listed.size() < 32 ? listed : "NAME")] = split(listed, '|');
+  choices_by_option[verb.add_option_function<std::string>(name, choose, help)
+                        ->type_name(listed.size() < 32 ? listed : "NAME")] = split(listed, '|');
 }
 
 // CLI11 alone would read "0250" as octal.
@@ -71,9 +72,11 @@ void add_filter(CLI::App& verb, const char* name, std::string& value, const char
 void add_range(CLI::App& verb, Filters& filters) {
   add_filter(verb, "--process", filters.process, "NAME",
              "Only processes with this pid, or with this in their name");
-  add_filter(verb, "--from", filters.range.from, "TIME", "Only from this time: 1.5s after the start, -10m before the end, or 03:12");
+  add_filter(verb, "--from", filters.range.from, "TIME",
+             "Only from this time: 1.5s after the start, -10m before the end, or 03:12");
   add_filter(verb, "--to", filters.range.to, "TIME", "Only until this time");
-  add_filter(verb, "--at", filters.range.at, "TIME", "Only this minute or second, such as 03:12 or 2027-01-02T03:12:30Z");
+  add_filter(verb, "--at", filters.range.at, "TIME",
+             "Only this minute or second, such as 03:12 or 2027-01-02T03:12:30Z");
   verb.get_option("--at")->excludes("--from")->excludes("--to");
 }
 
@@ -177,47 +180,64 @@ void add_sampling(CLI::App& verb, RecordOptions& options) {
                   "What to record: cpu (the default), wall, alloc, heap, survivors, lock, exception, "
                   "counters, or all")
       ->type_name("LIST");
-  choices_by_option[verb.get_option("--events")] = split(fmt::format("{},counters,all", fmt::join(kEventNames, ",")), ',');
-  verb.add_option("--rate", options.rate, "Samples per second (default: 250 for cpu; 100 for wall, and in continuous mode)")
+  choices_by_option[verb.get_option("--events")] =
+      split(fmt::format("{},counters,all", fmt::join(kEventNames, ",")), ',');
+  verb.add_option("--rate", options.rate,
+                  "Samples per second (default: 250 for cpu; 100 for wall, and in continuous mode)")
       ->transform(whole_number(1, kMaxRate))
       ->type_name("HZ");
 }
 
 template <class Value>
-CLI::Option* add_continuous_option(CLI::App& verb, const char* name, Value& value, const char* type, const char* help) {
+CLI::Option* add_continuous_option(CLI::App& verb, const char* name, Value& value, const char* type,
+                                   const char* help) {
   CLI::Option* option = verb.add_option(name, value, help)->type_name(type)->group("Continuous mode");
   return option->check_name("--continuous") ? option : option->needs("--continuous");
 }
 
 void add_rotation(CLI::App& verb, ContinuousOptions& options) {
-  add_continuous_option(verb, "--continuous", options.folder, "DIR", "Record without end, into a file for each period in this folder");
+  add_continuous_option(verb, "--continuous", options.folder, "DIR",
+                        "Record without end, into a file for each period in this folder");
   add_continuous_option(verb, "--rotate", options.rotate, "TIME", "The length of a period (default: 60s)");
-  add_continuous_option(verb, "--keep", options.keep, "TIME", "Delete periods older than this (default: 24h)");
-  add_continuous_option(verb, "--max-size", options.max_size, "SIZE", "Delete the oldest periods to stay under this (default: 1GB)");
+  add_continuous_option(verb, "--keep", options.keep, "TIME",
+                        "Delete periods older than this (default: 24h)");
+  add_continuous_option(verb, "--max-size", options.max_size, "SIZE",
+                        "Delete the oldest periods to stay under this (default: 1GB)");
 }
 
 void add_pushing(CLI::App& verb, ContinuousOptions& options) {
-  add_continuous_option(verb, "--push", options.push, "URL", "Send each period to Pyroscope or an OpenTelemetry collector; `otlp` takes the URL from OTEL_ variables");
-  add_choice(verb, "--push-format", options.push_format, {{"pyroscope", BackEnd::Protocol::pyroscope}, {"otlp", BackEnd::Protocol::otlp}},
+  add_continuous_option(verb, "--push", options.push, "URL",
+                        "Send each period to Pyroscope or an OpenTelemetry collector; `otlp` takes the URL "
+                        "from OTEL_ variables");
+  add_choice(verb, "--push-format", options.push_format,
+             {{"pyroscope", BackEnd::Protocol::pyroscope}, {"otlp", BackEnd::Protocol::otlp}},
              "The server's protocol (default: otlp for port 4318 or OTLP's path)");
   verb.get_option("--push-format")->needs("--push")->group("Continuous mode");
-  add_continuous_option(verb, "--service", options.service, "NAME", "The service's name (default: OTEL_SERVICE_NAME, or the program's)");
-  add_continuous_option(verb, "--label", options.labels, "KEY=VALUE", "A label for the service")->allow_extra_args(false);
+  add_continuous_option(verb, "--service", options.service, "NAME",
+                        "The service's name (default: OTEL_SERVICE_NAME, or the program's)");
+  add_continuous_option(verb, "--label", options.labels, "KEY=VALUE", "A label for the service")
+      ->allow_extra_args(false);
 }
 
 void add_env(CLI::App& verb, EnvOptions& options) {
   add_rotation(verb, options.record.continuous);
   add_sampling(verb, options.record);
   for (const char* name : {"--events", "--rate"}) verb.get_option(name)->needs("--continuous");
-  verb.add_option("--agent", options.agent, "Where libsonde.so will be, if not where it is here")->type_name("FILE");
-  add_choice(verb, "--format", options.format, {{"shell", EnvFormat::shell}, {"dockerfile", EnvFormat::dockerfile}, {"plain", EnvFormat::plain}}, "How to write them (default: shell)");
+  verb.add_option("--agent", options.agent, "Where libsonde.so will be, if not where it is here")
+      ->type_name("FILE");
+  add_choice(
+      verb, "--format", options.format,
+      {{"shell", EnvFormat::shell}, {"dockerfile", EnvFormat::dockerfile}, {"plain", EnvFormat::plain}},
+      "How to write them (default: shell)");
 }
 
 void add_record(CLI::App& verb, RecordOptions& options) {
   CLI::Option* output = add_output(verb, options.output, "The file to write (default: a new PROGRAM.sonde)");
   add_sampling(verb, options);
   add_counting(verb, options.counting);
-  verb.add_option("--metrics", options.metrics, "Serve the counters to Prometheus on this port of loopback, or on HOST:PORT")->type_name("ADDRESS");
+  verb.add_option("--metrics", options.metrics,
+                  "Serve the counters to Prometheus on this port of loopback, or on HOST:PORT")
+      ->type_name("ADDRESS");
   add_rotation(verb, options.continuous);
   add_pushing(verb, options.continuous);
   output->excludes("--continuous");
@@ -297,10 +317,14 @@ Grammar grammar_of(const CLI::App& app) {
   Grammar grammar{split(app.get_description(), '\n').front()};
   for (const CLI::App* verb : app.get_subcommands({})) {
     const std::vector<std::string> lines = split(verb->get_description(), '\n');
-    Grammar::Verb& described = grammar.verbs.emplace_back(Grammar::Verb{verb->get_name(), lines[0], {lines.begin() + 2, lines.end()}});
+    Grammar::Verb& described = grammar.verbs.emplace_back(
+        Grammar::Verb{verb->get_name(), lines[0], {lines.begin() + 2, lines.end()}});
     for (const CLI::Option* option : verb->get_options()) {
-      Grammar::Option& one = described.options.emplace_back(Grammar::Option{.choices = choices_by_option[option], .help = option->get_description()});
-      one.value = option->get_positional() ? option->get_name(true) : option->get_expected_max() == 0 ? "" : option->get_type_name();
+      Grammar::Option& one = described.options.emplace_back(
+          Grammar::Option{.choices = choices_by_option[option], .help = option->get_description()});
+      one.value = option->get_positional()          ? option->get_name(true)
+                  : option->get_expected_max() == 0 ? ""
+                                                    : option->get_type_name();
       for (const std::string& name : option->get_snames()) one.names.push_back("-" + name);
       for (const std::string& name : option->get_lnames()) one.names.push_back("--" + name);
     }
@@ -374,10 +398,15 @@ int run(int argc, char** argv) {
                [&] { return doctor(pid); }),
           pid, "Check this process");
   EnvOptions env_options;
-  add_env(verb("env", "Print the variables with which the agent records by itself, or waits for an attach", {"--continuous /var/profiles -e cpu,alloc", "--format dockerfile"}, [&] { return env(env_options); }), env_options);
+  add_env(verb("env", "Print the variables with which the agent records by itself, or waits for an attach",
+               {"--continuous /var/profiles -e cpu,alloc", "--format dockerfile"},
+               [&] { return env(env_options); }),
+          env_options);
   Shell shell = Shell::bash;
-  add_choice(verb("completion", "Print the completions for a shell", {"bash"}, [&] { return print(completion(grammar_of(app), shell)), 0; }),
-             "shell", shell, {{"bash", Shell::bash}, {"zsh", Shell::zsh}, {"fish", Shell::fish}}, "The shell (default: bash)");
+  add_choice(verb("completion", "Print the completions for a shell", {"bash"},
+                  [&] { return print(completion(grammar_of(app), shell)), 0; }),
+             "shell", shell, {{"bash", Shell::bash}, {"zsh", Shell::zsh}, {"fish", Shell::fish}},
+             "The shell (default: bash)");
   verb("manual", "Print the man page", {"| man -l -"}, [&] { return print(man_page(grammar_of(app))), 0; });
   try {
     app.parse(argc, argv);

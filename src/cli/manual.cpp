@@ -7,7 +7,8 @@ namespace {
 
 std::string with_backslashes(std::string_view text, std::string_view special) {
   std::string escaped;
-  for (const char c : text) escaped += special.find(c) == special.npos ? std::string{c} : std::string{'\\', c};
+  for (const char c : text)
+    escaped += special.find(c) == special.npos ? std::string{c} : std::string{'\\', c};
   return escaped;
 }
 
@@ -24,8 +25,13 @@ std::string bash_completion(const Grammar& grammar) {
     for (const Grammar::Option& option : verb.options) {
       names.insert(names.end(), option.names.begin(), option.names.end());
       for (const std::string& name : option.names.empty() ? std::vector{verb.name} : option.names) {
-        if (option.value == "PID") values += fmt::format("    '{} {}') words=$(sonde ps 2>/dev/null | awk 'NR > 1 {{ print $1 }}') ;;\n", verb.name, name);
-        if (!option.choices.empty()) values += fmt::format("    '{} {}') words='{}' ;;\n", verb.name, name, fmt::join(option.choices, " "));
+        if (option.value == "PID")
+          values +=
+              fmt::format("    '{} {}') words=$(sonde ps 2>/dev/null | awk 'NR > 1 {{ print $1 }}') ;;\n",
+                          verb.name, name);
+        if (!option.choices.empty())
+          values +=
+              fmt::format("    '{} {}') words='{}' ;;\n", verb.name, name, fmt::join(option.choices, " "));
       }
     }
     options += fmt::format("    '{} -'*) words='{}' ;;\n", verb.name, fmt::join(names, " "));
@@ -41,18 +47,22 @@ std::string bash_completion(const Grammar& grammar) {
   COMPREPLY=($(compgen -W "$words" -- "$word"))
 }}
 complete -o default -F _sonde sonde
-)sh", fmt::join(verbs, " "), values, options);
+)sh",
+                     fmt::join(verbs, " "), values, options);
 }
 
 std::string fish_completion(const Grammar& grammar) {
   std::string text;
   for (const Grammar::Verb& verb : grammar.verbs) {
-    text += fmt::format("complete -c sonde -f -n __fish_use_subcommand -a {} -d '{}'\n", verb.name, with_backslashes(verb.summary, "'\\"));
+    text += fmt::format("complete -c sonde -f -n __fish_use_subcommand -a {} -d '{}'\n", verb.name,
+                        with_backslashes(verb.summary, "'\\"));
     for (const Grammar::Option& option : verb.options) {
       if (option.names.empty() && option.choices.empty()) continue;
       text += fmt::format("complete -c sonde -n '__fish_seen_subcommand_from {}'", verb.name);
-      for (const std::string& name : option.names) text += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
-      if (!option.value.empty()) text += option.choices.empty() ? " -r" : fmt::format(" -x -a '{}'", fmt::join(option.choices, " "));
+      for (const std::string& name : option.names)
+        text += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
+      if (!option.value.empty())
+        text += option.choices.empty() ? " -r" : fmt::format(" -x -a '{}'", fmt::join(option.choices, " "));
       text += fmt::format(" -d '{}'\n", with_backslashes(option.help, "'\\"));
     }
   }
@@ -62,24 +72,33 @@ std::string fish_completion(const Grammar& grammar) {
 }  // namespace
 
 std::string man_page(const Grammar& grammar) {
-  std::string text = fmt::format(".TH SONDE 1 \"\" \"sonde {}\"\n.SH NAME\nsonde \\- a sampling profiler for .NET, Mono and Node.js\n"
-      ".SH SYNOPSIS\n.B sonde\n.I verb\n.RI [ options ]\n.SH DESCRIPTION\n{}\n.SH VERBS\n", SONDE_VERSION, roff(grammar.summary));
+  std::string text = fmt::format(
+      ".TH SONDE 1 \"\" \"sonde {}\"\n.SH NAME\nsonde \\- a sampling profiler for .NET, Mono and Node.js\n"
+      ".SH SYNOPSIS\n.B sonde\n.I verb\n.RI [ options ]\n.SH DESCRIPTION\n{}\n.SH VERBS\n",
+      SONDE_VERSION, roff(grammar.summary));
   for (const Grammar::Verb& verb : grammar.verbs) {
     text += fmt::format(".SS sonde {}\n{}.\n.PP\n.RS\n.nf\n", verb.name, roff(verb.summary));
     for (const std::string& example : verb.examples) text += roff(example) + "\n";
     text += ".fi\n.RE\n";
     for (const Grammar::Option& option : verb.options) {
-      const std::string value = option.choices.empty() || option.choices.size() > 4 ? option.value : fmt::format("{}", fmt::join(option.choices, "|"));
-      text += fmt::format(".TP\n\\fB{}\\fR{}\\fI{}\\fR\n{}\n", roff(fmt::format("{}", fmt::join(option.names, ", "))), option.names.empty() ? "" : " ", roff(value), roff(option.help));
+      const std::string value = option.choices.empty() || option.choices.size() > 4
+                                    ? option.value
+                                    : fmt::format("{}", fmt::join(option.choices, "|"));
+      text += fmt::format(".TP\n\\fB{}\\fR{}\\fI{}\\fR\n{}\n",
+                          roff(fmt::format("{}", fmt::join(option.names, ", "))),
+                          option.names.empty() ? "" : " ", roff(value), roff(option.help));
     }
   }
-  return text + ".SH EXIT STATUS\n0 on success, 1 on an error, 2 for a mistake in the command line, and 3 when a comparison fails its limit.\n"
-                "After running a command, it is that command's.\n";
+  return text +
+         ".SH EXIT STATUS\n0 on success, 1 on an error, 2 for a mistake in the command line, and 3 when a "
+         "comparison fails its limit.\n"
+         "After running a command, it is that command's.\n";
 }
 
 std::string completion(const Grammar& grammar, Shell shell) {
   if (shell == Shell::fish) return fish_completion(grammar);
-  return (shell == Shell::zsh ? "autoload -U +X bashcompinit && bashcompinit\n" : "") + bash_completion(grammar);
+  return (shell == Shell::zsh ? "autoload -U +X bashcompinit && bashcompinit\n" : "") +
+         bash_completion(grammar);
 }
 
 }  // namespace sonde::cli

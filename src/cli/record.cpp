@@ -33,14 +33,16 @@ std::string file_stem(const std::string& program) {
 }
 
 std::string saved(const Profile& profile, const OutputFile& output) {
-  return fmt::format("\nSaved {} ({}). Read it with `sonde report`.\n", printable(output.path()), format_size(profile.file_size));
+  return fmt::format("\nSaved {} ({}). Read it with `sonde report`.\n", printable(output.path()),
+                     format_size(profile.file_size));
 }
 
 // A file or a folder, and the counters' server. Make it after the SignalQueue, whose mask its threads need.
 class Output {
  public:
   Output(const RecordOptions& options, const std::string& program) {
-    options.continuous.folder.empty() ? void(file_.emplace(options.output, file_stem(program))) : void(folder_.emplace(options.continuous));
+    options.continuous.folder.empty() ? void(file_.emplace(options.output, file_stem(program)))
+                                      : void(folder_.emplace(options.continuous));
     if (options.metrics.empty()) return;
     metrics_.emplace(options.metrics, destination());
     tell(fmt::format("Serving counters at {}\n", metrics_->url()));
@@ -71,7 +73,8 @@ class Output {
     throw Error("nothing was recorded, because {} switches profiling off; unset it.", setting);
   }
   throw Error(
-      "nothing was recorded, because \"{}\" ran no Mono or Node.js, and no .NET 8 or later with diagnostics on; see "
+      "nothing was recorded, because \"{}\" ran no Mono or Node.js, and no .NET 8 or later with diagnostics "
+      "on; see "
       "`sonde doctor`.",
       command);
 }
@@ -79,7 +82,9 @@ class Output {
 // Where the runtime is known beforehand. Otherwise the agent says what it has left out.
 void refuse_what_node_lacks(const SessionRequest& request) {
   if (const uint32_t lacking = request.events_optional ? 0 : request.events & ~kNodeEvents)
-    throw Error("Node.js cannot record {}; choose from cpu, wall, alloc, heap and counters.", kEventNames[std::countr_zero(lacking)]).with_status(2);
+    throw Error("Node.js cannot record {}; choose from cpu, wall, alloc, heap and counters.",
+                kEventNames[std::countr_zero(lacking)])
+        .with_status(2);
 }
 
 void check_node_command(const std::vector<std::string>& command, const SessionRequest& request) {
@@ -87,7 +92,8 @@ void check_node_command(const std::vector<std::string>& command, const SessionRe
   refuse_what_node_lacks(request);
   const auto has = [&](const char* option) { return std::ranges::count(command, option) != 0; };
   if ((has("--permission") || has("--experimental-permission")) && !has("--allow-addons"))
-    throw Error("Node.js's permission model keeps the agent out; add --allow-addons and --allow-fs-read={}.", std::filesystem::path(agent_path()).parent_path().string());
+    throw Error("Node.js's permission model keeps the agent out; add --allow-addons and --allow-fs-read={}.",
+                std::filesystem::path(agent_path()).parent_path().string());
 }
 
 int record_command(const RecordOptions& options, SessionRequest request, uint64_t duration) {
@@ -100,7 +106,6 @@ int record_command(const RecordOptions& options, SessionRequest request, uint64_
   Descriptor listener = listen_at(request.socket);
   LaunchedCommand command(options.command, request, signals);
   try {
-    
     // The program has the terminal's lines, so this goes in its title.
     std::optional<Progress> progress(std::in_place, output.progress(), Progress::Place::title);
     Collector collector(std::move(listener), may_join_launch, output.destination());
@@ -120,8 +125,10 @@ int record_command(const RecordOptions& options, SessionRequest request, uint64_
 }
 
 // Until the agent ends, the time is up, or a signal comes.
-void record_process(const Target& target, const SessionRequest& request, uint64_t duration, const SignalQueue& signals, Destination& destination, Progress::Describe describe) {
-  Collector collector(attach(target, request), [&](const ucred& peer) { return peer.pid == target.pid; }, destination);
+void record_process(const Target& target, const SessionRequest& request, uint64_t duration,
+                    const SignalQueue& signals, Destination& destination, Progress::Describe describe) {
+  Collector collector(
+      attach(target, request), [&](const ucred& peer) { return peer.pid == target.pid; }, destination);
   if (!request.heap_snapshot) {
     tell(fmt::format("Recording {} (pid {}){}. Press Ctrl+C to stop.\n", target.name, target.pid,
                      duration == 0 ? "" : " for " + format_time(duration)));
@@ -139,10 +146,14 @@ void record_process(const Target& target, const SessionRequest& request, uint64_
 }  // namespace
 
 SessionRequest request_for(const RecordOptions& options) try {
-  SessionRequest request{.sampler = options.sampler, .gc_ranges = options.gc_ranges, .paused = options.paused, .endless = !options.continuous.folder.empty()};
+  SessionRequest request{.sampler = options.sampler,
+                         .gc_ranges = options.gc_ranges,
+                         .paused = options.paused,
+                         .endless = !options.continuous.folder.empty()};
   request.set_events(options.events);
   if (request.counter_interval != 0 || !options.metrics.empty()) options.counting.add_to(request);
-  if (options.rate != 0 || request.endless) request.set_rate(options.rate != 0 ? options.rate : kContinuousRate);
+  if (options.rate != 0 || request.endless)
+    request.set_rate(options.rate != 0 ? options.rate : kContinuousRate);
   return request;
 } catch (const std::invalid_argument& cause) {
   throw Error("{}", cause.what()).with_status(2);
@@ -182,7 +193,8 @@ int heap(const HeapOptions& options) {
                   "about 80 ms for each "
                   "million objects.\n",
                   target.name, target.pid));
-  record_process(target, {.events = 0, .heap_snapshot = true}, 0, SignalQueue(), output, Progress::saying("Taking the snapshot"));
+  record_process(target, {.events = 0, .heap_snapshot = true}, 0, SignalQueue(), output,
+                 Progress::saying("Taking the snapshot"));
   const Profile profile = load_profile(output.path());
   if (profile.heap_types.empty()) {
     throw Error(

@@ -35,10 +35,13 @@ struct State {
     const auto usable = [&](int reg) { return on_stack(reg) || saved[reg].where == Saved::Where::unchanged; };
     if (kind != RuleKind::offset || !usable(kFp) || !usable(kExtra)) return {.kind = RuleKind::unsupported};
     const bool from_base = std::max(saved[kFp].depth, saved[kExtra].depth) > offset / 2;
-    const auto place = [&](int reg) { return from_base && on_stack(reg) ? offset - saved[reg].depth + 8 : saved[reg].depth; };
+    const auto place = [&](int reg) {
+      return from_base && on_stack(reg) ? offset - saved[reg].depth + 8 : saved[reg].depth;
+    };
     Rule rule = make_rule(kind, base, offset, place(kFp), place(kExtra));
     rule.addend = from_base ? Rule::kFromBase : 0;
-    return on_stack(kExtra) && rule.extra_slot == Rule::kUnchanged ? Rule{.kind = RuleKind::unsupported} : rule;
+    return on_stack(kExtra) && rule.extra_slot == Rule::kUnchanged ? Rule{.kind = RuleKind::unsupported}
+                                                                   : rule;
   }
 
   Rule rule() const {

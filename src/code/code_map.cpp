@@ -82,7 +82,9 @@ Rule CodeMap::rule(const sampling::Registers& registers, const sampling::StackRa
   } else {
     code = ask_sources(address).value_or(Known{});
     const bool is_code = code.source != nullptr || (registers.interrupted && sampling::readable(address));
-    if (is_code) rule = code.region.may_be_root && !registers.interrupted ? Rule{.kind = RuleKind::root} : guess(registers, stack);
+    if (is_code)
+      rule = code.region.may_be_root && !registers.interrupted ? Rule{.kind = RuleKind::root}
+                                                               : guess(registers, stack);
   }
   // A failure is not remembered: real code may be put at the address later.
   if (!rule) return {.kind = RuleKind::unsupported};

@@ -12,10 +12,10 @@ struct Region {
   uintptr_t start = 0;
   uint32_t size = 0;
   Tier tier = Tier::none;
-  std::vector<Row> rows;  // empty when the code has no unwind data
-  uintptr_t owner = 0;    // the source's own handle for the library or method
+  std::vector<Row> rows;     // empty when the code has no unwind data
+  uintptr_t owner = 0;       // the source's own handle for the library or method
   bool may_be_root = false;  // for code with no unwind data: threads begin in it
-  uintptr_t entry = 0;    // where the method's code begins
+  uintptr_t entry = 0;       // where the method's code begins
 };
 
 // Something that loads code: the dynamic linker, or a runtime. Called only on the writer thread.

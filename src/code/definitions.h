@@ -47,7 +47,9 @@ class Definitions {
     return true;
   }
   template <class Definition>
-  record::Id count() const { return std::get<Last<Definition>>(last_).id; }
+  record::Id count() const {
+    return std::get<Last<Definition>>(last_).id;
+  }
 
   void write(const record::Record& record) { write_(record); }
   void notice(std::string text) { write_(record::Notice{std::move(text)}); }

@@ -50,7 +50,8 @@ CommonEntry read_common_entry(ByteReader in) {
   const std::string_view augmentation = in.c_string();
   entry.factors.code = in.uleb();
   entry.factors.data = in.sleb();
-  if ((version == 1 ? in.u8() : in.uleb()) != sampling::kReturnColumn) throw Malformed("unusual return column");
+  if ((version == 1 ? in.u8() : in.uleb()) != sampling::kReturnColumn)
+    throw Malformed("unusual return column");
   entry.has_augmentation_data = augmentation.starts_with('z');
   ByteReader data(in.take(entry.has_augmentation_data ? in.uleb() : 0));
   for (const char letter : augmentation) {

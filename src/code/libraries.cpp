@@ -113,7 +113,8 @@ std::optional<Region> Libraries::find(uintptr_t address) {
   if (!library->tables_read) {
     for_each_loaded([&](const dl_phdr_info& info) {
       if (info.dlpi_addr == library->bias && library->same_as(Library::from(info)))
-        library->read_tables(info, library->path.empty() || classify_(base_name(library->path)) == ModuleKind::runtime);
+        library->read_tables(
+            info, library->path.empty() || classify_(base_name(library->path)) == ModuleKind::runtime);
       return library->tables_read;
     });
   }

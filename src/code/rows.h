@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "sampling/unwind_rule.h"
 #include "sampling/machine.h"
+#include "sampling/unwind_rule.h"
 
 namespace sonde {
 
@@ -19,7 +19,8 @@ inline void append_row(std::vector<Row>& rows, uint64_t offset, Rule rule) {
 
 // A rule whose numbers do not fit is `unsupported`. Saved registers are `..._depth` bytes below the CFA, or
 // unchanged if that is 0.
-inline Rule make_rule(RuleKind kind, uint64_t base, int64_t offset, int64_t fp_depth, int64_t extra_depth = 0) {
+inline Rule make_rule(RuleKind kind, uint64_t base, int64_t offset, int64_t fp_depth,
+                      int64_t extra_depth = 0) {
   const auto fits = [](int64_t depth) {
     return depth >= 0 && depth % 8 == 0 && depth / 8 < Rule::kAtFramePointer;
   };

@@ -33,7 +33,9 @@ std::vector<record::Label> pairs_in(const std::string& text, const std::string& 
     pairs.push_back({trimmed(pair.substr(0, equals)), percent_decoded(trimmed(pair.substr(equals + 1)))});
     const std::string both = pairs.back().key + pairs.back().value;
     if (equals == std::string::npos || equals == 0 || printable(both) != both)
-      throw Error("item {} of {} is not KEY=VALUE on one line; separate the items with commas.", pairs.size(), source).with_status(2);
+      throw Error("item {} of {} is not KEY=VALUE on one line; separate the items with commas.", pairs.size(),
+                  source)
+          .with_status(2);
   }
   return pairs;
 }
@@ -48,11 +50,13 @@ std::string with_path(std::string url, std::string_view path) {
 // Pyroscope's PushRequest, with a series for each event.
 std::string pyroscope_request(const Profile& profile) {
   enum Field : uint32_t { kSeries = 1, kLabels = 1, kSamples = 2, kName = 1, kValue = 2, kRawProfile = 1 };
-  constexpr const char* kProfileNames[kEventCount] = {"process_cpu", "wall", "memory", "memory", "memory", "mutex", "exception"};
+  constexpr const char* kProfileNames[kEventCount] = {"process_cpu", "wall",  "memory",   "memory",
+                                                      "memory",      "mutex", "exception"};
   // A launcher, such as npm, comes before the program that it starts.
-  const record::Process& process = std::ranges::max_element(profile.processes, {}, [](const Profile::Process& one) {
-    return std::pair(one.facts.pid != 0, one.progress.process_cpu);
-  })->facts;
+  const record::Process& process =
+      std::ranges::max_element(profile.processes, {}, [](const Profile::Process& one) {
+        return std::pair(one.facts.pid != 0, one.progress.process_cpu);
+      })->facts;
   std::map<std::string, std::string> labels;
   for (const auto& [key, value] : process.attributes) labels[plain_label_name(key)] = value;
   labels["service_name"] = service_of(process);
@@ -68,7 +72,9 @@ std::string pyroscope_request(const Profile& profile) {
       pair.add_string(kName, name);
       pair.add_string(kValue, value);
     }
-    protozero::pbf_writer(series, kSamples).add_bytes(kRawProfile, write_pprof(profile, {.selection = {.event = event}, .labels_make_series = true}));
+    protozero::pbf_writer(series, kSamples)
+        .add_bytes(kRawProfile,
+                   write_pprof(profile, {.selection = {.event = event}, .labels_make_series = true}));
   }
   return bytes;
 }
@@ -78,21 +84,29 @@ std::string pyroscope_request(const Profile& profile) {
 BackEnd BackEnd::configure(const std::string& typed, std::optional<Protocol> protocol) {
   std::string url = trimmed(typed);
   if (url.find('@') < url.find('/', url.find("//") + 2) || url.find('?') != std::string::npos)
-    throw Error("any user could read a secret in that URL from the list of processes; put it in {} instead.", kHeadersVariable).with_status(2);
+    throw Error("any user could read a secret in that URL from the list of processes; put it in {} instead.",
+                kHeadersVariable)
+        .with_status(2);
   const bool from_environment = folded(url) == "otlp";
-  const std::string whole_url = from_environment ? trimmed(variable("OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT")) : "";
+  const std::string whole_url =
+      from_environment ? trimmed(variable("OTEL_EXPORTER_OTLP_PROFILES_ENDPOINT")) : "";
   if (from_environment) url = otlp_setting("ENDPOINT");
   if (from_environment && url.empty()) url = "http://localhost:4318";
   if (from_environment && folded(otlp_setting("PROTOCOL")) == "grpc")
-    throw Error("Sonde sends OTLP over HTTP, and not gRPC; give --push the collector's HTTP address, usually on port 4318.").with_status(2);
+    throw Error(
+        "Sonde sends OTLP over HTTP, and not gRPC; give --push the collector's HTTP address, usually on port "
+        "4318.")
+        .with_status(2);
   const size_t host = url.find("://") + 3;
   const std::string scheme = folded(url.substr(0, host));
-  if ((scheme != "http://" && scheme != "https://") || host == url.size() || url.find(' ') != std::string::npos)
+  if ((scheme != "http://" && scheme != "https://") || host == url.size() ||
+      url.find(' ') != std::string::npos)
     throw Error("--push takes a URL that begins with http:// or https://, or the word otlp.").with_status(2);
   const std::string authority = url.substr(host, url.find_first_of("/?", host) - host);
 
   BackEnd back_end{.endpoint = {.origin = scheme + authority.substr(authority.rfind('@') + 1)}};
-  const bool looks_like_otlp = from_environment || authority.ends_with(":4318") || url.find(kOtlpPath) != std::string::npos;
+  const bool looks_like_otlp =
+      from_environment || authority.ends_with(":4318") || url.find(kOtlpPath) != std::string::npos;
   back_end.protocol = protocol.value_or(looks_like_otlp ? Protocol::otlp : Protocol::pyroscope);
   Endpoint& endpoint = back_end.endpoint;
   std::vector<record::Label> headers = pairs_in(variable(kHeadersVariable), kHeadersVariable);
@@ -105,7 +119,8 @@ BackEnd BackEnd::configure(const std::string& typed, std::optional<Protocol> pro
     endpoint.url = whole_url.empty() ? with_path(url, kOtlpPath) : whole_url;
     endpoint.headers = {"Content-Type: application/x-protobuf"};
     if (headers.empty()) headers = pairs_in(otlp_setting("HEADERS"), "OTEL_EXPORTER_OTLP_HEADERS");
-    if (const long timeout = std::strtol(otlp_setting("TIMEOUT").c_str(), nullptr, 10); timeout > 0) endpoint.timeout_milliseconds = timeout;
+    if (const long timeout = std::strtol(otlp_setting("TIMEOUT").c_str(), nullptr, 10); timeout > 0)
+      endpoint.timeout_milliseconds = timeout;
     if (std::string path = otlp_setting("CERTIFICATE"); !path.empty()) endpoint.authorities = std::move(path);
     endpoint.certificate = otlp_setting("CLIENT_CERTIFICATE");
     endpoint.key = otlp_setting("CLIENT_KEY");
@@ -138,11 +153,13 @@ int64_t BackEnd::rejected(const std::string& body) const try {
   return 0;
 }
 
-std::vector<record::Label> service_attributes(const std::string& service, const std::vector<std::string>& labels) {
+std::vector<record::Label> service_attributes(const std::string& service,
+                                              const std::vector<std::string>& labels) {
   char host[256]{};
   gethostname(host, sizeof host - 1);
   std::map<std::string, std::string> values{{"host.name", host}};
-  for (const auto& [key, value] : pairs_in(variable("OTEL_RESOURCE_ATTRIBUTES"), "OTEL_RESOURCE_ATTRIBUTES")) values[key] = value;
+  for (const auto& [key, value] : pairs_in(variable("OTEL_RESOURCE_ATTRIBUTES"), "OTEL_RESOURCE_ATTRIBUTES"))
+    values[key] = value;
   for (const std::string& name : {trimmed(variable("OTEL_SERVICE_NAME")), trimmed(service)}) {
     if (!name.empty()) values[record::kServiceAttribute] = name;
   }

@@ -26,8 +26,9 @@ struct BackEnd {
   bool compressed = false;
 };
 
-// What describes this service: the host, OTEL_RESOURCE_ATTRIBUTES, OTEL_SERVICE_NAME, then the options. Throws
-// Error.
-std::vector<record::Label> service_attributes(const std::string& service, const std::vector<std::string>& labels);
+// What describes this service: the host, OTEL_RESOURCE_ATTRIBUTES, OTEL_SERVICE_NAME, then the options.
+// Throws Error.
+std::vector<record::Label> service_attributes(const std::string& service,
+                                              const std::vector<std::string>& labels);
 
 }  // namespace sonde

@@ -20,7 +20,9 @@ size_t keep_body(const char* data, size_t /*one*/, size_t size, std::string* bod
   return size;
 }
 
-int ask_if_cancelled(const std::function<bool()>* cancelled, curl_off_t, curl_off_t, curl_off_t, curl_off_t) { return (*cancelled)() ? 1 : 0; }
+int ask_if_cancelled(const std::function<bool()>* cancelled, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  return (*cancelled)() ? 1 : 0;
+}
 
 }  // namespace
 
@@ -36,7 +38,9 @@ Response post(const Endpoint& endpoint, const std::string& body, const std::func
   for (const std::string& header : endpoint.headers) SONDE_CURL(slist_append)(list, header.c_str());
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(list, SONDE_CURL(slist_free_all));
   const std::unique_ptr<CURL, void (*)(CURL*)> request(SONDE_CURL(easy_init)(), SONDE_CURL(easy_cleanup));
-  const auto set = [&](CURLoption option, auto value) { SONDE_CURL(easy_setopt)(request.get(), option, value); };
+  const auto set = [&](CURLoption option, auto value) {
+    SONDE_CURL(easy_setopt)(request.get(), option, value);
+  };
   set(CURLOPT_URL, endpoint.url.c_str());
   set(CURLOPT_USERAGENT, "sonde/" SONDE_VERSION);
   set(CURLOPT_HTTPHEADER, list);
@@ -52,7 +56,8 @@ Response post(const Endpoint& endpoint, const std::string& body, const std::func
   if (!endpoint.authorities.empty()) set(CURLOPT_CAINFO, endpoint.authorities.c_str());
   if (!endpoint.certificate.empty()) set(CURLOPT_SSLCERT, endpoint.certificate.c_str());
   if (!endpoint.key.empty()) set(CURLOPT_SSLKEY, endpoint.key.c_str());
-  if (const CURLcode code = SONDE_CURL(easy_perform)(request.get()); code != CURLE_OK) return {.failure = SONDE_CURL(easy_strerror)(code)};
+  if (const CURLcode code = SONDE_CURL(easy_perform)(request.get()); code != CURLE_OK)
+    return {.failure = SONDE_CURL(easy_strerror)(code)};
   SONDE_CURL(easy_getinfo)(request.get(), CURLINFO_RESPONSE_CODE, &response.status);
   SONDE_CURL(easy_getinfo)(request.get(), CURLINFO_RETRY_AFTER, &response.retry_after);
   return response;

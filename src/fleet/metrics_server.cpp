@@ -29,16 +29,24 @@ MetricsServer::MetricsServer(const std::string& address, Destination& next) : ne
   const addrinfo hints{.ai_flags = AI_NUMERICSERV | AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (port.empty() || std::strtoul(port.c_str(), nullptr, 10) > UINT16_MAX ||
-      getaddrinfo(host.starts_with('[') ? host.substr(1, host.size() - 2).c_str() : host.c_str(), port.c_str(), &hints, &found) != 0)
-    throw Error("\"{}\" is not an address; write a port such as 9464, or an IP address and a port such as 0.0.0.0:9464.", address).with_status(2);
+      getaddrinfo(host.starts_with('[') ? host.substr(1, host.size() - 2).c_str() : host.c_str(),
+                  port.c_str(), &hints, &found) != 0)
+    throw Error(
+        "\"{}\" is not an address; write a port such as 9464, or an IP address and a port such as "
+        "0.0.0.0:9464.",
+        address)
+        .with_status(2);
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> place(found, freeaddrinfo);
   listener_ = Descriptor(socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const int on = 1;
   setsockopt(listener_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  if (bind(listener_.get(), place->ai_addr, place->ai_addrlen) != 0 || listen(listener_.get(), SOMAXCONN) != 0 ||
+  if (bind(listener_.get(), place->ai_addr, place->ai_addrlen) != 0 ||
+      listen(listener_.get(), SOMAXCONN) != 0 ||
       getsockname(listener_.get(), place->ai_addr, &place->ai_addrlen) != 0)
-    throw Error("cannot listen on {}:{}: {}; choose another address for --metrics.", host, port, system_cause());
-  url_ = fmt::format("http://{}:{}/metrics", host, ntohs(reinterpret_cast<sockaddr_in*>(place->ai_addr)->sin_port));
+    throw Error("cannot listen on {}:{}: {}; choose another address for --metrics.", host, port,
+                system_cause());
+  url_ = fmt::format("http://{}:{}/metrics", host,
+                     ntohs(reinterpret_cast<sockaddr_in*>(place->ai_addr)->sin_port));
   thread_ = std::thread([this] { serve(); });
 }
 
@@ -53,7 +61,10 @@ void MetricsServer::add(uint32_t stream, const record::Record& record) {
   const auto* value = std::get_if<record::CounterValue>(&record);
   if (counter == nullptr && value == nullptr && !std::holds_alternative<record::Process>(record)) return;
   const std::lock_guard lock(mutex_);
-  latest_[{stream, record.index(), counter != nullptr ? counter->id : value != nullptr ? value->counter : 0}] = record;
+  latest_[{stream, record.index(),
+           counter != nullptr ? counter->id
+           : value != nullptr ? value->counter
+                              : 0}] = record;
 }
 
 void MetricsServer::end(uint32_t stream) {
@@ -72,8 +83,10 @@ std::string MetricsServer::answer(const std::string& request) {
     lock.unlock();
     body = counter_metrics(builder.profile(), find_counters(builder.profile(), {}));
   }
-  return fmt::format("HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{}",
-                     found ? "200 OK" : "404 Not Found", body.size(), body);
+  return fmt::format(
+      "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nContent-Length: "
+      "{}\r\nConnection: close\r\n\r\n{}",
+      found ? "200 OK" : "404 Not Found", body.size(), body);
 }
 
 // No caller is waited for, and the oldest makes room for a new one.
@@ -82,23 +95,27 @@ void MetricsServer::serve() {
   constexpr size_t kMaxRequest = 16 << 10;
   const auto goes_on = [this](Caller& caller) {
     if (caller.unsent) {
-      const ssize_t sent = send(caller.socket.get(), caller.unsent->data(), caller.unsent->size(), MSG_NOSIGNAL);
+      const ssize_t sent =
+          send(caller.socket.get(), caller.unsent->data(), caller.unsent->size(), MSG_NOSIGNAL);
       return sent > 0 && !caller.unsent->erase(0, sent).empty();
     }
     char block[4096];
     const ssize_t size = recv(caller.socket.get(), block, sizeof block, 0);
     if (size <= 0 || caller.request.append(block, size).size() > kMaxRequest) return false;
-    if (caller.request.ends_with("\r\n\r\n") || caller.request.ends_with("\n\n")) caller.unsent = answer(caller.request);
+    if (caller.request.ends_with("\r\n\r\n") || caller.request.ends_with("\n\n"))
+      caller.unsent = answer(caller.request);
     return true;
   };
   for (std::list<Caller> callers;;) {
     std::vector<pollfd> watched{{listener_.get(), POLLIN, 0}};
-    for (const Caller& caller : callers) watched.push_back({caller.socket.get(), static_cast<short>(caller.unsent ? POLLOUT : POLLIN), 0});
+    for (const Caller& caller : callers)
+      watched.push_back({caller.socket.get(), static_cast<short>(caller.unsent ? POLLOUT : POLLIN), 0});
     poll(watched.data(), watched.size(), -1);
     if ((watched[0].revents & POLLHUP) != 0) return;
     size_t index = 0;
     callers.remove_if([&](Caller& caller) { return watched[++index].revents != 0 && !goes_on(caller); });
-    if (Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) callers.push_back({std::move(socket)});
+    if (Descriptor socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)})
+      callers.push_back({std::move(socket)});
     if (callers.size() > kMaxCallers) callers.pop_front();
   }
 }

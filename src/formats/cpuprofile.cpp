@@ -60,7 +60,8 @@ struct CallTree {
 std::string bare_name(const Profile& profile, Index frame) {
   const Profile::Function& function = profile.function_of(frame);
   const std::string suffix = script_suffix(profile.files[function.file], function.line);
-  return function.name.substr(0, function.name.size() - (function.name.ends_with(suffix) ? suffix.size() : 0));
+  return function.name.substr(0,
+                              function.name.size() - (function.name.ends_with(suffix) ? suffix.size() : 0));
 }
 
 void require_time(const Profile& profile, const WriteOptions& options) {
@@ -91,16 +92,19 @@ void write_nodes(const Profile& profile, const CallTree& tree, bool with_modules
 
 void write_steps(const Steps& steps, Json& json) {
   json.values("samples", steps.nodes, [](Index node) { return node + 1; });
-  json.values("timeDeltas", steps.nodes, [&](const Index& node) { return &node == steps.nodes.data() ? 0 : steps.length; });
+  json.values("timeDeltas", steps.nodes,
+              [&](const Index& node) { return &node == steps.nodes.data() ? 0 : steps.length; });
 }
 
-// A function has a node for each state that it ran in. A collection is a node beneath the code that it stopped.
+// A function has a node for each state that it ran in. A collection is a node beneath the code that it
+// stopped.
 CallTree ark_tree(const Profile& profile, const WriteOptions& options) {
   CallTree tree;
   tree.nodes.insert(tree.nodes.end(), {{0, 0, "(program)"}, {0, 0, "(idle)"}});
   std::map<std::pair<Index, const ark::State*>, Index> firsts;
   ShownTree shown(profile, options.detail_or_full(), [&](Index frame) {
-    return firsts.try_emplace({profile.frames[frame].function, &ark::state_of(profile, frame)}, frame).first->second;
+    return firsts.try_emplace({profile.frames[frame].function, &ark::state_of(profile, frame)}, frame)
+        .first->second;
   });
   std::vector<Index> nodes{0};  // by the shown tree's
   NumberMap<Index> collections;
@@ -108,7 +112,8 @@ CallTree ark_tree(const Profile& profile, const WriteOptions& options) {
     const ark::State& state = ark::state_of(profile, frame);
     const std::string name = &state == &ark::kGc ? "" : bare_name(profile, frame);
     if (caller == 0 && name == "(program)") return 1;
-    tree.nodes.push_back({caller, frame, (name == "(anonymous)" ? "anonymous" : name) + std::string(state.suffix)});
+    tree.nodes.push_back(
+        {caller, frame, (name == "(anonymous)" ? "anonymous" : name) + std::string(state.suffix)});
     return tree.nodes.size() - 1;
   };
   tree.steps = equal_steps(profile, options.selection, [&](const Profile::Sample& sample, Category category) {
@@ -116,7 +121,8 @@ CallTree ark_tree(const Profile& profile, const WriteOptions& options) {
     while (nodes.size() < shown.nodes().size())
       nodes.push_back(add(nodes[shown.nodes()[nodes.size()].caller], shown.nodes()[nodes.size()].frame));
     if (category != Category::gc || tree.nodes[nodes[leaf]].name == ark::kGc.suffix) return nodes[leaf];
-    return collections.contains(leaf) ? collections[leaf] : collections[leaf] = add(nodes[leaf], Profile::kGc);
+    return collections.contains(leaf) ? collections[leaf]
+                                      : collections[leaf] = add(nodes[leaf], Profile::kGc);
   });
   return tree;
 }
@@ -127,11 +133,15 @@ std::string write_cpuprofile(const Profile& profile, const WriteOptions& options
   require_time(profile, options);
   ShownTree shown(profile, options.detail_or_full(), one_frame_per_function(profile));
   CallTree tree;
-  tree.steps = equal_steps(profile, options.selection, [&](const Profile::Sample& sample, Category category) { return shown.node(sample.stack, category); });
-  for (const auto& [caller, frame] : std::span(shown.nodes()).subspan(1)) tree.nodes.push_back({caller, frame, bare_name(profile, frame)});
+  tree.steps = equal_steps(profile, options.selection, [&](const Profile::Sample& sample, Category category) {
+    return shown.node(sample.stack, category);
+  });
+  for (const auto& [caller, frame] : std::span(shown.nodes()).subspan(1))
+    tree.nodes.push_back({caller, frame, bare_name(profile, frame)});
   Json json;
   write_nodes(profile, tree, false, json);
-  json.field("startTime", profile.start).field("endTime", profile.start + tree.steps.length * tree.steps.nodes.size());
+  json.field("startTime", profile.start)
+      .field("endTime", profile.start + tree.steps.length * tree.steps.nodes.size());
   write_steps(tree.steps, json);
   return json.finish();
 }
@@ -140,11 +150,13 @@ std::string write_ark(const Profile& profile, const WriteOptions& options) {
   require_time(profile, options);
   CallTree tree = ark_tree(profile, options);
   std::map<const ark::State*, uint64_t> times;
-  for (const Index node : tree.steps.nodes) times[&ark::state_of(profile, tree.nodes[node].frame)] += tree.steps.length;
+  for (const Index node : tree.steps.nodes)
+    times[&ark::state_of(profile, tree.nodes[node].frame)] += tree.steps.length;
   const Profile::Samples& samples = profile.samples(chosen_event(profile, options.selection));
   Json json;
   json.field("tid", samples.empty() ? 0 : profile.threads[samples.front().thread].os_id);
-  json.field("startTime", profile.start).field("endTime", profile.start + tree.steps.length * tree.steps.nodes.size());
+  json.field("startTime", profile.start)
+      .field("endTime", profile.start + tree.steps.length * tree.steps.nodes.size());
   for (const ark::State& state : ark::kStates) json.field(state.time_key, times[&state]);
   tree.steps.nodes.push_back(1);  // Ark's profile ends at its last sample, which so has no length
   write_nodes(profile, tree, true, json);

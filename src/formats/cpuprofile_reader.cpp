@@ -34,7 +34,9 @@ class Cursor {
   int64_t integer() const {
     // Early Ark quotes its line numbers.
     if (int64_t number = 0; value_->IsString() && path_.ends_with("lineNumber"))
-      return std::from_chars(value_->GetString(), value_->GetString() + std::min(value_->GetStringLength(), 15U), number), number;
+      return std::from_chars(value_->GetString(),
+                             value_->GetString() + std::min(value_->GetStringLength(), 15U), number),
+             number;
     require(value_->IsNumber() && std::abs(value_->GetDouble()) < 9e15, "is not a number");
     return static_cast<int64_t>(value_->GetDouble());
   }
@@ -54,7 +56,9 @@ class Cursor {
 class CpuProfileReader {
  public:
   CpuProfileReader(Importer& importer, bool ark, const Cursor& owner)
-      : importer_(importer), ark_(ark), thread_(owner.has("tid") ? importer.thread("", static_cast<uint32_t>(owner["tid"].integer())) : 0) {}
+      : importer_(importer),
+        ark_(ark),
+        thread_(owner.has("tid") ? importer.thread("", static_cast<uint32_t>(owner["tid"].integer())) : 0) {}
 
   void add_chunk(const Cursor& data) {
     if (!data.has("cpuProfile")) return;
@@ -73,12 +77,12 @@ class CpuProfileReader {
     }
   }
 
-
   void read(const Cursor& profile) {
     profile["nodes"].each([&](const Cursor& node) { add_node(node); });
     const int64_t start = profile["startTime"].integer();
     const int64_t length = profile["endTime"].integer() - start;
-    if (profile.has("samples")) return add_samples(profile["samples"], profile["timeDeltas"]), write_samples(length);
+    if (profile.has("samples"))
+      return add_samples(profile["samples"], profile["timeDeltas"]), write_samples(length);
     // Old profiles have only hit counts.
     double hits = 0;
     for (const auto& [id, node] : nodes_) hits += static_cast<double>(node.hits);
@@ -108,16 +112,19 @@ class CpuProfileReader {
     const bool only_collects = ark_ && (name == "garbage collector" || (name.empty() && &state == &ark::kGc));
     node.collects = only_collects || &state == &ark::kGc;
     if (name == "(root)" || only_collects) return;
-    Importer::Frame described{.name = name.empty() ? "(anonymous)" : name, .tier = state.tier, .kind = state.kind};
+    Importer::Frame described{
+        .name = name.empty() ? "(anonymous)" : name, .tier = state.tier, .kind = state.kind};
     // Ark gives a native function its caller's place.
     if (state.module != nullptr) {
       described.module = state.module;
     } else if (frame.has("url")) {
       described.file = script_path(frame["url"].text());
-      described.line = frame.has("lineNumber") ? std::clamp<int64_t>(frame["lineNumber"].integer() + 1, 0, UINT32_MAX) : 0;
+      described.line =
+          frame.has("lineNumber") ? std::clamp<int64_t>(frame["lineNumber"].integer() + 1, 0, UINT32_MAX) : 0;
       described.begins_there = true;
       described.module = frame.has("moduleName") ? frame["moduleName"].text() : "";
-      if (described.module.empty() && (ark_ || described.line != 0)) described.module = package_of(described.file);
+      if (described.module.empty() && (ark_ || described.line != 0))
+        described.module = package_of(described.file);
     }
     node.location = importer_.location({described});
   }
@@ -149,11 +156,12 @@ class CpuProfileReader {
     deltas.require(index == samples_.size(), "is shorter than the samples");
   }
 
-
   void add(int64_t id, uint64_t time, uint64_t weight) {
     if (nodes_[id].idle || weight == 0) return;
     record::Sample sample{.time_delta = time, .thread = thread_, .stack = stack_of(id), .weight = weight};
-    if (nodes_[id].collects) sample.stack = importer_.stack(sample.stack, importer_.location({{"[GC]"}})), sample.state = ThreadState::gc;
+    if (nodes_[id].collects)
+      sample.stack = importer_.stack(sample.stack, importer_.location({{"[GC]"}})),
+      sample.state = ThreadState::gc;
     importer_.add_sample(Event::cpu, sample);
   }
 
@@ -201,13 +209,17 @@ void read_trace_events(const Cursor& events, Importer& importer) {
 void read_cpuprofile(Bytes text, Importer& importer) {
   constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseTrailingCommasFlag;
   rapidjson::Document document;
-  if (const rapidjson::ParseResult result = document.Parse<kFlags>(text.data(), text.size()); result.IsError()) {
-    const bool from_ark = text.find("\"gcTime\"") != Bytes::npos || text.find("ark.cpu_profiler") != Bytes::npos;
-    if (const std::string mended = from_ark ? ark::with_names_escaped(text) : ""; document.Parse<kFlags>(mended.data(), mended.size()).HasParseError()) {
+  if (const rapidjson::ParseResult result = document.Parse<kFlags>(text.data(), text.size());
+      result.IsError()) {
+    const bool from_ark =
+        text.find("\"gcTime\"") != Bytes::npos || text.find("ark.cpu_profiler") != Bytes::npos;
+    if (const std::string mended = from_ark ? ark::with_names_escaped(text) : "";
+        document.Parse<kFlags>(mended.data(), mended.size()).HasParseError()) {
       const Bytes before = text.substr(0, result.Offset());
       std::string cause = rapidjson::GetParseError_En(result.Code());
       cause.pop_back();
-      throw Malformed(fmt::format("at line {}, column {}: {}", std::ranges::count(before, '\n') + 1, before.size() - before.rfind('\n'), cause));
+      throw Malformed(fmt::format("at line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
+                                  before.size() - before.rfind('\n'), cause));
     }
   }
   const Cursor top(document, "");

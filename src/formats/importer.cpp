@@ -30,7 +30,9 @@ record::Id Importer::location(const std::vector<Frame>& frames) {
     });
     record::Function named{.module = module, .name = frame.name};
     if (frame.begins_there) named.file = file, named.line = frame.line;
-    const record::Id function = intern('f', fmt::format("{} {} {} {}", module, named.file, named.line, frame.name), [&](record::Id id) { return named.id = id, named; });
+    const record::Id function =
+        intern('f', fmt::format("{} {} {} {}", module, named.file, named.line, frame.name),
+               [&](record::Id id) { return named.id = id, named; });
     append_raw(key, location.frames.emplace_back(record::Frame{function, 0, file, frame.line}));
   }
   return intern('l', key, [&](record::Id id) { return location.id = id, location; });

@@ -17,13 +17,40 @@ using Index = Profile::Index;
 using protozero::pbf_writer;
 
 enum RequestField : uint32_t { kResourceProfiles = 1, kDictionary };
-enum DictionaryField : uint32_t { kMappings = 1, kLocations, kFunctions, kLinks, kStrings, kAttributes, kStacks };
+enum DictionaryField : uint32_t {
+  kMappings = 1,
+  kLocations,
+  kFunctions,
+  kLinks,
+  kStrings,
+  kAttributes,
+  kStacks
+};
 enum GroupField : uint32_t { kOwner = 1, kMembers };  // of ResourceProfiles and ScopeProfiles
-enum ProfileField : uint32_t { kSampleType = 1, kSamples, kTime, kDuration, kPeriodType, kPeriod, kProfileId };
+enum ProfileField : uint32_t {
+  kSampleType = 1,
+  kSamples,
+  kTime,
+  kDuration,
+  kPeriodType,
+  kPeriod,
+  kProfileId
+};
 enum SampleField : uint32_t { kStack = 1, kSampleAttributes, kLink, kValues, kTimes };
-enum PairField : uint32_t { kFirst = 1, kSecond };  // of KeyValue, ValueType, Line, Link and InstrumentationScope
+enum PairField : uint32_t {
+  kFirst = 1,
+  kSecond
+};  // of KeyValue, ValueType, Line, Link and InstrumentationScope
 enum ValueField : uint32_t { kText = 1, kInteger = 3 };
-enum OtherField : uint32_t { kMappedFile = 4, kMapping = 1, kLines = 3, kLocationAttributes = 4, kName = 1, kFile = 3, kStartLine = 4 };
+enum OtherField : uint32_t {
+  kMappedFile = 4,
+  kMapping = 1,
+  kLines = 3,
+  kLocationAttributes = 4,
+  kName = 1,
+  kFile = 3,
+  kStartLine = 4
+};
 
 template <class Write>
 std::string message(Write write) {
@@ -43,14 +70,17 @@ std::string any_value(int64_t number) {
 // Empty unless the text is that many bytes in hexadecimal.
 std::string from_hexadecimal(std::string_view text, size_t size) {
   std::string bytes;
-  for (uint8_t byte = 0; text.size() >= 2 && std::from_chars(text.data(), text.data() + 2, byte, 16).ptr == text.data() + 2; text.remove_prefix(2))
+  for (uint8_t byte = 0;
+       text.size() >= 2 && std::from_chars(text.data(), text.data() + 2, byte, 16).ptr == text.data() + 2;
+       text.remove_prefix(2))
     bytes += static_cast<char>(byte);
   return bytes.size() == size && text.empty() ? bytes : "";
 }
 
 class Writer {
  public:
-  Writer(const Profile& profile, const WriteOptions& options) : profile_(profile), options_(options), reader_(profile, options.detail_or_full()) {
+  Writer(const Profile& profile, const WriteOptions& options)
+      : profile_(profile), options_(options), reader_(profile, options.detail_or_full()) {
     // Entry 0 of each table is its zero value.
     for (uint32_t table = kMappings; table <= kStacks; ++table)
       tables_[table](table == kLinks ? link(std::string(16, '\0'), std::string(8, '\0')) : "");
@@ -58,7 +88,9 @@ class Writer {
 
   std::string write() {
     std::vector<std::string> profiles(profile_.processes.size());
-    for (const Event event : options_.selection.event ? std::vector{chosen_event(profile_, options_.selection)} : recorded_events(profile_))
+    for (const Event event : options_.selection.event
+                                 ? std::vector{chosen_event(profile_, options_.selection)}
+                                 : recorded_events(profile_))
       add_profiles(event, profiles);
     return message([&](pbf_writer& request) {
       for (Index process = 1; process < profiles.size(); ++process) {
@@ -66,10 +98,10 @@ class Writer {
         pbf_writer resource(request, kResourceProfiles);
         resource.add_message(kOwner, describe(profile_.processes[process].facts));
         resource.add_message(kMembers, message([](pbf_writer& scope) {
-          pbf_writer tool(scope, kOwner);
-          tool.add_string(kFirst, "sonde");
-          tool.add_string(kSecond, SONDE_VERSION);
-        }) + profiles[process]);
+                                         pbf_writer tool(scope, kOwner);
+                                         tool.add_string(kFirst, "sonde");
+                                         tool.add_string(kSecond, SONDE_VERSION);
+                                       }) + profiles[process]);
       }
       pbf_writer dictionary(request, kDictionary);
       for (uint32_t table = kMappings; table <= kStacks; ++table) {
@@ -84,7 +116,9 @@ class Writer {
   }
   static std::string describe(const record::Process& process) {
     std::map<std::string, std::string> values{{record::kServiceAttribute, any_value(service_of(process))}};
-    if (process.pid != 0) values["process.pid"] = any_value(process.pid), values["process.runtime.description"] = any_value(process.runtime);
+    if (process.pid != 0)
+      values["process.pid"] = any_value(process.pid),
+      values["process.runtime.description"] = any_value(process.runtime);
     for (const auto& [key, value] : process.attributes) values[key] = any_value(value);
     return message([&](pbf_writer& resource) {
       for (const auto& [key, value] : values) {
@@ -97,7 +131,8 @@ class Writer {
 
   uint32_t text(std::string_view text) { return tables_[kStrings](std::string(text)); }
   uint32_t attribute(std::string_view key, const std::string& value) {
-    return tables_[kAttributes](message([&](pbf_writer& out) { out.add_uint32(kFirst, text(key)), out.add_message(kSecond, value); }));
+    return tables_[kAttributes](message(
+        [&](pbf_writer& out) { out.add_uint32(kFirst, text(key)), out.add_message(kSecond, value); }));
   }
 
   uint32_t function_of(const Profile::Frame& frame) {
@@ -113,25 +148,33 @@ class Writer {
     uint32_t& index = locations_[frames];
     if (index != 0) return index;
     const std::string& module = profile_.module_of(frames[0]).name;
-    const char* kind = profile_.function_of(frames[0]).file != 0 ? "v8js" : is_managed(profile_, frames[0]) ? "dotnet" : "native";
+    const char* kind = profile_.function_of(frames[0]).file != 0 ? "v8js"
+                       : is_managed(profile_, frames[0])         ? "dotnet"
+                                                                 : "native";
     return index = tables_[kLocations](message([&](pbf_writer& out) {
-      if (!module.empty()) out.add_uint32(kMapping, tables_[kMappings](message([&](pbf_writer& mapping) { mapping.add_uint32(kMappedFile, text(module)); })));
-      for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-        pbf_writer line(out, kLines);
-        line.add_uint32(kFirst, function_of(profile_.frames[*frame]));
-        line.add_uint32(kSecond, profile_.frames[*frame].line);
-      }
-      const uint32_t type[] = {attribute("profile.frame.type", any_value(kind))};
-      out.add_packed_uint32(kLocationAttributes, std::begin(type), std::end(type));
-    }));
+             if (!module.empty())
+               out.add_uint32(kMapping, tables_[kMappings](message([&](pbf_writer& mapping) {
+                                mapping.add_uint32(kMappedFile, text(module));
+                              })));
+             for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+               pbf_writer line(out, kLines);
+               line.add_uint32(kFirst, function_of(profile_.frames[*frame]));
+               line.add_uint32(kSecond, profile_.frames[*frame].line);
+             }
+             const uint32_t type[] = {attribute("profile.frame.type", any_value(kind))};
+             out.add_packed_uint32(kLocationAttributes, std::begin(type), std::end(type));
+           }));
   }
 
   uint32_t stack_of(Index stack, Category category) {
     uint32_t& index = stacks_[{stack, category}];
     if (index != 0) return index;
     std::vector<uint32_t> locations;
-    for_each_location(profile_, reader_.frames({stack, category, 0}), [&](const std::vector<Index>& frames) { locations.push_back(location_of(frames)); });
-    return index = tables_[kStacks](message([&](pbf_writer& out) { out.add_packed_uint32(kFirst, locations.rbegin(), locations.rend()); }));
+    for_each_location(profile_, reader_.frames({stack, category, 0}),
+                      [&](const std::vector<Index>& frames) { locations.push_back(location_of(frames)); });
+    return index = tables_[kStacks](message([&](pbf_writer& out) {
+             out.add_packed_uint32(kFirst, locations.rbegin(), locations.rend());
+           }));
   }
 
   // The fields that make up a sample's identity, but for its stack.
@@ -140,17 +183,19 @@ class Writer {
     if (!added) return known->second;
     std::vector<uint32_t> attributes;
     if (const Profile::Thread& facts = profile_.threads[thread]; facts.os_id != 0)
-      attributes = {attribute("thread.id", any_value(facts.os_id)), attribute("thread.name", any_value(facts.name))};
+      attributes = {attribute("thread.id", any_value(facts.os_id)),
+                    attribute("thread.name", any_value(facts.name))};
     const std::string trace = from_hexadecimal(profile_.label(labels, "trace_id"), 16);
     const std::string span = from_hexadecimal(profile_.label(labels, "span_id"), 8);
     const bool linked = !trace.empty() && !span.empty();
     for (const auto& [key, value] : profile_.label_sets[labels]) {
-      if (!linked || (key != "trace_id" && key != "span_id")) attributes.push_back(attribute(key, any_value(value)));
+      if (!linked || (key != "trace_id" && key != "span_id"))
+        attributes.push_back(attribute(key, any_value(value)));
     }
     return known->second = message([&](pbf_writer& out) {
-      out.add_packed_uint32(kSampleAttributes, attributes.begin(), attributes.end());
-      if (linked) out.add_uint32(kLink, tables_[kLinks](link(trace, span)));
-    });
+             out.add_packed_uint32(kSampleAttributes, attributes.begin(), attributes.end());
+             if (linked) out.add_uint32(kLink, tables_[kLinks](link(trace, span)));
+           });
   }
 
   // Appends a Profile field to each process's that has samples.
@@ -158,18 +203,22 @@ class Writer {
     using Series = std::pair<std::vector<uint64_t>, std::vector<uint64_t>>;  // weights and times
     std::map<Index, std::map<std::pair<uint32_t, std::string_view>, Series>> by_process;
     const uint64_t scale = WeightType(profile_, event, 0).scale;
-    for_each_selected(profile_, {.event = event, .idle = options_.selection.idle}, [&](const Profile::Sample& sample, Category category) {
-      auto& [weights, times] = by_process[profile_.threads[sample.thread].process][{stack_of(sample.stack, category), context_of(sample.thread, sample.labels)}];
-      weights.push_back(sample.weight * scale);
-      times.push_back(std::min(std::max(sample.time, profile_.start), profile_.end) * 1000);
-    });
+    for_each_selected(profile_, {.event = event, .idle = options_.selection.idle},
+                      [&](const Profile::Sample& sample, Category category) {
+                        auto& [weights, times] = by_process[profile_.threads[sample.thread].process][{
+                            stack_of(sample.stack, category), context_of(sample.thread, sample.labels)}];
+                        weights.push_back(sample.weight * scale);
+                        times.push_back(std::min(std::max(sample.time, profile_.start), profile_.end) * 1000);
+                      });
     for (const auto& [process, samples] : by_process) {
       const record::Process& facts = profile_.processes[process].facts;
       const WeightType type(profile_, event, facts.rate);
       pbf_writer scope(profiles[process]);
       pbf_writer out(scope, kMembers);
       for (const uint32_t field : {kSampleType, kPeriodType})
-        out.add_message(field, message([&](pbf_writer& pair) { pair.add_uint32(kFirst, text(type.name)), pair.add_uint32(kSecond, text(type.unit)); }));
+        out.add_message(field, message([&](pbf_writer& pair) {
+                          pair.add_uint32(kFirst, text(type.name)), pair.add_uint32(kSecond, text(type.unit));
+                        }));
       for (const auto& [key, series] : samples) {
         std::string bytes(key.second);
         pbf_writer sample(bytes);
@@ -200,4 +249,6 @@ class Writer {
 }  // namespace
 }  // namespace sonde::otlp
 
-std::string sonde::write_otlp(const Profile& profile, const WriteOptions& options) { return otlp::Writer(profile, options).write(); }
+std::string sonde::write_otlp(const Profile& profile, const WriteOptions& options) {
+  return otlp::Writer(profile, options).write();
+}

@@ -83,7 +83,8 @@ class Writer {
     const bool counts_itself = kTypeNames[static_cast<size_t>(event)].first == "samples";
     std::map<std::tuple<Index, Category, Index, Index>, std::array<uint64_t, 2>> merged;
     for_each_selected(profile_, options_.selection, [&](const Profile::Sample& sample, Category category) {
-      auto& [count, weight] = merged[{sample.stack, category, options_.labels_make_series ? 0 : sample.thread, sample.labels}];
+      auto& [count, weight] =
+          merged[{sample.stack, category, options_.labels_make_series ? 0 : sample.thread, sample.labels}];
       count += counts_itself ? std::max(sample.count, 1U) : sample.count;
       weight += sample.weight * scale;
     });
@@ -105,15 +106,19 @@ class Writer {
         label("state", kText,
               text(is_wait(category) ? kCategoryNames[static_cast<size_t>(category)] : "running"));
       for (const auto& [name, value] : profile_.label_sets[labels]) {
-        if (!options_.labels_make_series) label(name, kText, text(value));
-        else if (name != "trace_id" && name != record::kLockOwnerLabel) label(plain_label_name(name), kText, text(value));
+        if (!options_.labels_make_series)
+          label(name, kText, text(value));
+        else if (name != "trace_id" && name != record::kLockOwnerLabel)
+          label(plain_label_name(name), kText, text(value));
       }
     }
   }
 
   std::vector<uint64_t> locations_of(std::span<const Index> frames) {
     std::vector<uint64_t> locations;
-    for_each_location(profile_, frames, [&](const std::vector<Index>& together) { locations.push_back(1 + locations_(together)); });
+    for_each_location(profile_, frames, [&](const std::vector<Index>& together) {
+      locations.push_back(1 + locations_(together));
+    });
     return locations;
   }
 

@@ -8,8 +8,13 @@ namespace sonde {
 
 // The usual names of each event's count and weight, in pprof and OTLP.
 constexpr std::pair<std::string_view, std::string_view> kTypeNames[kEventCount] = {
-    {"samples", "cpu"}, {"samples", "wall"}, {"alloc_objects", "alloc_space"}, {"inuse_objects", "inuse_space"},
-    {"survived_objects", "survived_space"}, {"contentions", "delay"}, {"samples", "exceptions"}};
+    {"samples", "cpu"},
+    {"samples", "wall"},
+    {"alloc_objects", "alloc_space"},
+    {"inuse_objects", "inuse_space"},
+    {"survived_objects", "survived_space"},
+    {"contentions", "delay"},
+    {"samples", "exceptions"}};
 
 // Both formats count time in nanoseconds.
 struct WeightType {
@@ -36,7 +41,8 @@ void for_each_location(const Profile& profile, std::span<const Profile::Index> f
 
 // As Pyroscope and Prometheus need a label's name.
 inline std::string plain_label_name(std::string name) {
-  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   return name.empty() || name[0] <= '9' || name.starts_with("__") ? "x" + name : name;
 }
 

@@ -26,18 +26,21 @@ bool is_recording(const std::string& path) {
 
 }  // namespace
 
-PeriodFolder::PeriodFolder(Rotation rotation, Options options) : rotation_(std::move(rotation)), options_(std::move(options)) {
+PeriodFolder::PeriodFolder(Rotation rotation, Options options)
+    : rotation_(std::move(rotation)), options_(std::move(options)) {
   const std::string& folder = rotation_.folder;
   for (size_t slash = folder.find('/', 1); slash != std::string::npos; slash = folder.find('/', slash + 1))
     mkdir(folder.substr(0, slash).c_str(), 0777);
   if ((mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) || access((folder + "/.").c_str(), W_OK) != 0)
-    throw std::runtime_error("cannot write in " + folder + ": " + std::strerror(errno) + "; choose another folder.");
+    throw std::runtime_error("cannot write in " + folder + ": " + std::strerror(errno) +
+                             "; choose another folder.");
   if (getrandom(&name_.writer, sizeof name_.writer, GRND_NONBLOCK) < 0) name_.writer = getpid();
 }
 
 void PeriodFolder::fail(const std::string& path) {
   if (!std::exchange(failing_, true) && options_.warn)
-    options_.warn("cannot write " + path + ": " + std::strerror(errno) + "; samples are lost until that is put right.");
+    options_.warn("cannot write " + path + ": " + std::strerror(errno) +
+                  "; samples are lost until that is put right.");
   open_ = false;
 }
 
@@ -61,7 +64,8 @@ void PeriodFolder::append(uint32_t number, Stream& stream) {
   const std::string records = std::exchange(stream.records, {});
   if (!open_ || records.empty()) return;
   std::string chunk;
-  options_.pack != nullptr ? options_.pack(number, records, chunk) : record::append_chunk({number, 0, records}, chunk);
+  options_.pack != nullptr ? options_.pack(number, records, chunk)
+                           : record::append_chunk({number, 0, records}, chunk);
   const std::string path = path_of(name_);
   const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW));
   size_ += chunk.size();
@@ -77,7 +81,8 @@ void PeriodFolder::close_file() {
 
 void PeriodFolder::flush() {
   const int64_t now = time(nullptr);
-  if (!open_ || now >= name_.end() || now < name_.start - 2 || size_ >= std::min(rotation_.max_size / kLeastFiles, kMaxFileSize))
+  if (!open_ || now >= name_.end() || now < name_.start - 2 ||
+      size_ >= std::min(rotation_.max_size / kLeastFiles, kMaxFileSize))
     close_file();
 }
 

@@ -8,9 +8,9 @@
 
 namespace sonde {
 
-// Writes streams as a file for each period, and deletes the oldest. It holds no descriptor between writes, since
-// in the agent the program might close it. While the folder cannot be written, samples are lost and nothing
-// else is.
+// Writes streams as a file for each period, and deletes the oldest. It holds no descriptor between writes,
+// since in the agent the program might close it. While the folder cannot be written, samples are lost and
+// nothing else is.
 class PeriodFolder : public Destination {
  public:
   struct Options {
@@ -19,7 +19,7 @@ class PeriodFolder : public Destination {
     // Appends records as a chunk. By default they are not compressed.
     void (*pack)(uint32_t stream, Bytes records, std::string& out) = nullptr;
     // Each may be empty.
-    std::function<void(const std::string& path)> opened, closed;
+    std::function<void(const std::string&path)> opened, closed;
     std::function<void(const std::string& text)> warn;
   };
 

@@ -52,7 +52,8 @@ void Restater::take(record::Thread thread) {
 void Restater::take(const record::Stacks& stacks) {
   Id id = stacks.first_id;
   for (const record::StackNode& node : stacks.nodes) {
-    nodes_[id] = {node.parent_distance == 0 || node.parent_distance >= id ? 0 : id - node.parent_distance, node.location};
+    nodes_[id] = {node.parent_distance == 0 || node.parent_distance >= id ? 0 : id - node.parent_distance,
+                  node.location};
     ++id;
   }
 }
@@ -63,8 +64,10 @@ void Restater::take(const record::Retain& retain) {
   NumberMap<Node> nodes;
   NumberMap<record::Location> locations;
   for (Id id : std::exchange(retained_, {})) {
-    for (auto node = nodes_.find(id); node != nodes_.end() && nodes.insert(*node).second; node = nodes_.find(node->second.caller)) {
-      if (const auto location = locations_.find(node->second.location); retain.locations && location != locations_.end())
+    for (auto node = nodes_.find(id); node != nodes_.end() && nodes.insert(*node).second;
+         node = nodes_.find(node->second.caller)) {
+      if (const auto location = locations_.find(node->second.location);
+          retain.locations && location != locations_.end())
         locations.insert(*location);
     }
   }
@@ -93,7 +96,7 @@ record::Id Restater::state_location(Id id) {
   record::Location location = found->second;
   location.id = 0;
   // Once they have their names and lines, most addresses read the same as others.
-  
+
   if (!needs_symbols_) location.address = 0;
   for (record::Frame& frame : location.frames) {
     if (!needs_symbols_) frame.il_offset_plus_one = 0;
@@ -102,7 +105,8 @@ record::Id Restater::state_location(Id id) {
   state<record::Module>(location.module);
   std::string contents;
   record::encode(location, contents);
-  const auto [distinct, added] = stated_.distinct_locations.try_emplace(std::move(contents), stated_.distinct_locations.size() + 1);
+  const auto [distinct, added] =
+      stated_.distinct_locations.try_emplace(std::move(contents), stated_.distinct_locations.size() + 1);
   location.id = distinct->second;
   if (added) write_(location);
   return stated_.locations[id] = location.id;
@@ -122,7 +126,8 @@ record::Id Restater::state_stack(Id id) {
   }
   for (; !path.empty(); path.pop_back()) {
     const Id location = state_location(path.back().second);
-    const auto [node, added] = stated_.nodes.try_emplace(uint64_t{stack} << 32 | location, stated_.nodes.size() + 1);
+    const auto [node, added] =
+        stated_.nodes.try_emplace(uint64_t{stack} << 32 | location, stated_.nodes.size() + 1);
     if (added) stated_.new_stacks.nodes.push_back({stack == 0 ? 0 : node->second - stack, location});
     stack = stated_.stacks[path.back().first] = node->second;
     if (stated_.new_stacks.nodes.size() == record::kMaxListLength) write_stacks();
@@ -145,14 +150,16 @@ record::Id Restater::state_labels(Id id) {
 
 void Restater::take(record::Samples samples) {
   samples.time = in_file(samples.time);
-  for (record::Sample& sample : samples.samples) sample.stack = state_stack(sample.stack), sample.labels = state_labels(sample.labels);
+  for (record::Sample& sample : samples.samples)
+    sample.stack = state_stack(sample.stack), sample.labels = state_labels(sample.labels);
   write_stacks();
   write_(std::move(samples));
 }
 
 void Restater::take(record::Census census) {
   census.time = in_file(census.time);
-  for (record::LiveSite& site : census.sites) site.stack = state_stack(site.stack), site.labels = state_labels(site.labels);
+  for (record::LiveSite& site : census.sites)
+    site.stack = state_stack(site.stack), site.labels = state_labels(site.labels);
   write_stacks();
   write_(std::move(census));
 }
@@ -180,9 +187,12 @@ void Restater::take(const record::Progress& progress) {
 }
 
 void Restater::write_progress(bool finished) {
-  const auto since = [&](uint64_t record::Progress::*total) { return progress_.*total - std::min(progress_.*total, before_file_.*total); };
+  const auto since = [&](uint64_t record::Progress::*total) {
+    return progress_.*total - std::min(progress_.*total, before_file_.*total);
+  };
   using Totals = record::Progress;
-  write_(Totals{since(&Totals::time), since(&Totals::process_cpu), since(&Totals::agent_cpu), since(&Totals::handler_calls), since(&Totals::handler_nanoseconds), finished});
+  write_(Totals{since(&Totals::time), since(&Totals::process_cpu), since(&Totals::agent_cpu),
+                since(&Totals::handler_calls), since(&Totals::handler_nanoseconds), finished});
 }
 
 }  // namespace sonde

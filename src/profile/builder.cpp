@@ -64,15 +64,16 @@ void ProfileBuilder::add(uint32_t stream_number, const record::Record& record) {
   Stream& stream = streams_[stream_number];
   if (stream.process == 0) {
     stream.process = profile_.processes.size();
-    if (const auto* process = std::get_if<record::Process>(&record); process != nullptr && process->stream_start != 0)
-      stream.process = processes_by_start_.try_emplace({process->pid, process->stream_start}, stream.process).first->second;
-    if (stream.process == profile_.processes.size()) profile_.processes.emplace_back(), lasting_.emplace_back();
+    if (const auto* process = std::get_if<record::Process>(&record);
+        process != nullptr && process->stream_start != 0)
+      stream.process = processes_by_start_.try_emplace({process->pid, process->stream_start}, stream.process)
+                           .first->second;
+    if (stream.process == profile_.processes.size())
+      profile_.processes.emplace_back(), lasting_.emplace_back();
     stream.earlier = profile_.processes[stream.process].progress;
   }
   std::visit([&](const auto& message) { add(stream, message); }, record);
 }
-
-
 
 Profile::Index ProfileBuilder::thread(Stream& stream, record::Id id) {
   DenseIds& threads = lasting_[stream.process].threads;
@@ -141,7 +142,8 @@ void ProfileBuilder::add(Stream& stream, const record::Module& module) {
 
 void ProfileBuilder::add(Stream& stream, const record::Function& function) {
   const Index file = lookup(stream.files, function.file);
-  const Index index = this->function(function.name + script_suffix(profile_.files[file], function.line), lookup(stream.modules, function.module));
+  const Index index = this->function(function.name + script_suffix(profile_.files[file], function.line),
+                                     lookup(stream.modules, function.module));
   if (file != 0) profile_.functions[index].file = file, profile_.functions[index].line = function.line;
   stream.functions[function.id] = {index, function.state_machine};
 }
@@ -245,7 +247,8 @@ void ProfileBuilder::add(Stream& stream, const record::Marker& marker) {
 void ProfileBuilder::add(Stream& stream, const record::Counter& counter) {
   record::Counter facts = counter;
   for (std::string* text : {&facts.name, &facts.unit, &facts.section, &facts.tags}) *text = printable(*text);
-  intern(lasting_[stream.process].counters, counter.id, profile_.counters, Profile::Counter{stream.process, std::move(facts)});
+  intern(lasting_[stream.process].counters, counter.id, profile_.counters,
+         Profile::Counter{stream.process, std::move(facts)});
 }
 
 void ProfileBuilder::add(Stream& stream, const record::CounterValue& value) {
@@ -269,8 +272,12 @@ void ProfileBuilder::add(Stream& stream, const record::Progress& progress) {
   Profile::Process& process = profile_.processes[stream.process];
   const record::Progress& earlier = stream.earlier;
   const Profile::Time start = process.facts.start_time;
-  process.progress = {std::max(earlier.time, std::max(time(stream, progress.time), start) - start), earlier.process_cpu + progress.process_cpu, earlier.agent_cpu + progress.agent_cpu,
-      earlier.handler_calls + progress.handler_calls, earlier.handler_nanoseconds + progress.handler_nanoseconds, progress.finished};
+  process.progress = {std::max(earlier.time, std::max(time(stream, progress.time), start) - start),
+                      earlier.process_cpu + progress.process_cpu,
+                      earlier.agent_cpu + progress.agent_cpu,
+                      earlier.handler_calls + progress.handler_calls,
+                      earlier.handler_nanoseconds + progress.handler_nanoseconds,
+                      progress.finished};
 }
 
 }  // namespace sonde

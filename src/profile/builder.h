@@ -47,9 +47,9 @@ class ProfileBuilder {
   };
   // What a process keeps from one period to the next.
   struct Lasting {
- DenseIds threads;
- ById<Index> counters;
- };
+    DenseIds threads;
+    ById<Index> counters;
+  };
   struct Stream {
     Index process = 0;
     Profile::Time start = 0;
@@ -96,7 +96,8 @@ class ProfileBuilder {
   uint64_t stack_budget_ = 0;
   std::map<std::pair<std::string, ModuleKind>, Index> module_indexes_;
   // By name, and then module.
-  std::unordered_map<std::string, Index> function_indexes_ = {{"[unknown] 0", Profile::kUnknown}, {"[truncated] 0", Profile::kTruncated}};
+  std::unordered_map<std::string, Index> function_indexes_ = {{"[unknown] 0", Profile::kUnknown},
+                                                              {"[truncated] 0", Profile::kTruncated}};
   std::unordered_map<std::string, Index> file_indexes_;
   std::map<Profile::Frame, Index> frame_indexes_ = {{{Profile::kUnknown}, Profile::kUnknown},
                                                     {{Profile::kTruncated}, Profile::kTruncated}};

@@ -37,9 +37,14 @@ Category by_v8_name(std::string_view name) {
   const size_t at = name.find(kInternal);
   if (at == name.npos || at > name.find('(')) return Category::runtime;
   name.remove_prefix(at + kInternal.size());
-  if (starts_with_any(name, {"Heap::CollectGarbage", "ConcurrentMarking", "IncrementalMarking::", "Scavenge", "MarkCompact", "MinorMarkSweep", "Sweeper::", "PageEvacuationJob", "PointersUpdatingJob", "ParallelClearingJob", "ArrayBufferSweeper::Sweeping"}))
+  if (starts_with_any(name, {"Heap::CollectGarbage", "ConcurrentMarking", "IncrementalMarking::", "Scavenge",
+                             "MarkCompact", "MinorMarkSweep", "Sweeper::", "PageEvacuationJob",
+                             "PointersUpdatingJob", "ParallelClearingJob", "ArrayBufferSweeper::Sweeping"}))
     return Category::gc;
-  return starts_with_any(name, {"compiler::", "maglev::", "baseline::", "Compiler::", "OptimizingCompile", "Deoptimizer::", "RegExpImpl::Compile"}) ? Category::jit : Category::runtime;
+  return starts_with_any(name, {"compiler::", "maglev::", "baseline::", "Compiler::", "OptimizingCompile",
+                                "Deoptimizer::", "RegExpImpl::Compile"})
+             ? Category::jit
+             : Category::runtime;
 }
 
 // The framework's methods that say why a thread has blocked beneath them.

@@ -140,8 +140,11 @@ class Finder {
     const uint64_t cpu = groups_[Event::cpu].weight;
     if (compiling.weight < 3 * kNoticeable || compiling.weight < cpu / 4) return;
     add("JIT",
-        fmt::format("Compiling took {}, {} of the CPU time.{}", format_time(compiling.weight), format_share(compiling.weight, cpu),
-                    profile_.processes.back().facts.runtime.starts_with(".NET") ? " ReadyToRun would do much of it ahead." : ""),
+        fmt::format("Compiling took {}, {} of the CPU time.{}", format_time(compiling.weight),
+                    format_share(compiling.weight, cpu),
+                    profile_.processes.back().facts.runtime.starts_with(".NET")
+                        ? " ReadyToRun would do much of it ahead."
+                        : ""),
         compiling);
   }
 

@@ -41,12 +41,16 @@ void add_chunks(Bytes chunks, Loading& loading) {
   ProfileBuilder& builder = loading.builder;
   std::map<uint32_t, Symbolizer> symbolizers;
   builder.begin_file(record::kFileHeaderSize + chunks.size());
-  builder.profile().unreadable_bytes += record::read_stored_chunks(chunks, [&](uint32_t stream, const record::Record& record) {
-    if (const auto* process = std::get_if<record::Process>(&record); process != nullptr && process->needs_symbols)
-      symbolizers.try_emplace(stream, loading.symbols, FileSystem("/"), [&builder, stream](const record::Record& named) { builder.add(stream, named); });
-    const auto symbolizer = symbolizers.find(stream);
-    symbolizer == symbolizers.end() ? builder.add(stream, record) : symbolizer->second.pass(record);
-  });
+  builder.profile().unreadable_bytes +=
+      record::read_stored_chunks(chunks, [&](uint32_t stream, const record::Record& record) {
+        if (const auto* process = std::get_if<record::Process>(&record);
+            process != nullptr && process->needs_symbols)
+          symbolizers.try_emplace(
+              stream, loading.symbols, FileSystem("/"),
+              [&builder, stream](const record::Record& named) { builder.add(stream, named); });
+        const auto symbolizer = symbolizers.find(stream);
+        symbolizer == symbolizers.end() ? builder.add(stream, record) : symbolizer->second.pass(record);
+      });
 }
 
 void add_file(const std::string& path, Loading& loading) {
@@ -55,7 +59,8 @@ void add_file(const std::string& path, Loading& loading) {
   std::string header(record::kFileHeaderSize, '\0');
   const ssize_t size = file ? read(file.get(), header.data(), header.size()) : -1;
   // The oldest period may just have been deleted, and the newest just made.
-  if ((size == 0 || (!file && errno == ENOENT)) && loading.is_folder && PeriodName::parse(base_name(path))) return;
+  if ((size == 0 || (!file && errno == ENOENT)) && loading.is_folder && PeriodName::parse(base_name(path)))
+    return;
   if (size < 0) throw Error("cannot read {}: {}.", path, system_cause());
   header.resize(size);
   const bool foreign =
@@ -92,15 +97,20 @@ std::optional<TimeRange> choose_periods(std::vector<std::string>& paths, const T
     const auto name = PeriodName::parse(base_name(path));
     if (!name) return std::nullopt;
     struct stat status {};
-    const int64_t end = stat(path.c_str(), &status) == 0 ? std::clamp(status.st_mtime + 1, name->start, name->end()) : name->end();
-    whole = {std::min(whole.start, (name->start - 1) * kMicroseconds), std::max(whole.end, end * kMicroseconds)};
+    const int64_t end = stat(path.c_str(), &status) == 0
+                            ? std::clamp(status.st_mtime + 1, name->start, name->end())
+                            : name->end();
+    whole = {std::min(whole.start, (name->start - 1) * kMicroseconds),
+             std::max(whole.end, end * kMicroseconds)};
     periods[path] = *name;
   }
   const TimeRange range = typed.within(whole);
   std::erase_if(paths, [&](const std::string& path) {
-    return (periods[path].start - kSlack) * kMicroseconds > range.end || (periods[path].end() + kSlack) * kMicroseconds < range.start;
+    return (periods[path].start - kSlack) * kMicroseconds > range.end ||
+           (periods[path].end() + kSlack) * kMicroseconds < range.start;
   });
-  if (paths.empty()) throw Error("nothing was recorded then; the names of the folder's files give their times, in UTC.");
+  if (paths.empty())
+    throw Error("nothing was recorded then; the names of the folder's files give their times, in UTC.");
   return range;
 }
 
@@ -112,7 +122,8 @@ Profile load_profile(const std::string& path, const Filters& filters) {
   std::error_code ignored;
   Loading loading{fs::is_directory(path, ignored)};
   std::vector<std::string> paths = loading.is_folder ? recordings_in(path) : std::vector{path};
-  const auto range = loading.is_folder && filters.range.given() ? choose_periods(paths, filters.range) : std::nullopt;
+  const auto range =
+      loading.is_folder && filters.range.given() ? choose_periods(paths, filters.range) : std::nullopt;
   for (const std::string& file : paths) add_file(file, loading);
   Profile profile = loading.builder.finish();
   apply_filters(filters, profile, range);

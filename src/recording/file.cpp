@@ -44,8 +44,7 @@ std::optional<Chunk> intact_chunk(ByteReader& in) try { return read_chunk(in); }
 
 void append_compressed(uint32_t stream, Bytes records, int level, std::string& out) {
   std::string packed(records.size(), '\0');
-  const size_t size =
-      ZSTD_compress(packed.data(), packed.size(), records.data(), records.size(), level);
+  const size_t size = ZSTD_compress(packed.data(), packed.size(), records.data(), records.size(), level);
   if (ZSTD_isError(size) != 0 || records.size() > size * kMaxCompressionRatio) {
     append_chunk({stream, 0, records}, out);
   } else {
@@ -55,7 +54,9 @@ void append_compressed(uint32_t stream, Bytes records, int level, std::string& o
 
 }  // namespace
 
-void append_stored_chunk(uint32_t stream, Bytes records, std::string& out) { append_compressed(stream, records, kLiveLevel, out); }
+void append_stored_chunk(uint32_t stream, Bytes records, std::string& out) {
+  append_compressed(stream, records, kLiveLevel, out);
+}
 
 std::optional<std::string> compacted(Bytes recording) try {
   constexpr size_t kChunkSize = 4 << 20;
@@ -65,7 +66,8 @@ std::optional<std::string> compacted(Bytes recording) try {
   ByteReader in(recording, kFileHeaderSize);
   while (const auto chunk = read_chunk(in)) {
     std::string& records = streams[chunk->stream] += expand(*chunk, buffer);
-    if (records.size() > kChunkSize) append_compressed(chunk->stream, std::exchange(records, {}), kCompactLevel, file);
+    if (records.size() > kChunkSize)
+      append_compressed(chunk->stream, std::exchange(records, {}), kCompactLevel, file);
   }
   for (const auto& [stream, records] : streams) append_compressed(stream, records, kCompactLevel, file);
   return in.done() && file.size() < recording.size() ? std::optional(std::move(file)) : std::nullopt;

@@ -33,8 +33,23 @@ constexpr uint32_t kMemoryEvents = bit(Event::alloc) | bit(Event::heap) | bit(Ev
 enum class ModuleKind : uint8_t { native, managed, runtime, jit };
 
 // After .NET's come those of JavaScript's engines. The last three are Ark's alone.
-enum class Tier : uint8_t { none, ready_to_run, tier0, osr, tier1, interpreted, baseline, mid_tier, optimized, ahead_of_time, c_interpreted, deoptimized };
-constexpr bool is_interpreted(Tier tier) { return tier == Tier::interpreted || tier == Tier::c_interpreted || tier == Tier::deoptimized; }
+enum class Tier : uint8_t {
+  none,
+  ready_to_run,
+  tier0,
+  osr,
+  tier1,
+  interpreted,
+  baseline,
+  mid_tier,
+  optimized,
+  ahead_of_time,
+  c_interpreted,
+  deoptimized
+};
+constexpr bool is_interpreted(Tier tier) {
+  return tier == Tier::interpreted || tier == Tier::c_interpreted || tier == Tier::deoptimized;
+}
 enum class ThreadState : uint8_t { running, gc, jit, sleeping, lock_wait, io, gc_paused, idle, waiting };
 // As in sonde.h.
 enum class CounterType : uint8_t { int32, uint32, word, int64, uint64, real, string, time_interval };
@@ -67,7 +82,7 @@ struct Process {
   bool at_safe_points = false;  // its stacks were taken by suspending the runtime
   // The rest is for one period of a longer stream.
   uint64_t stream_start = 0;
-  bool needs_symbols = false;  // the agent wrote it with no `sonde` to add native names and lines
+  bool needs_symbols = false;     // the agent wrote it with no `sonde` to add native names and lines
   std::vector<Label> attributes;  // of the service, as OpenTelemetry names them
   SONDE_FIELDS(pid, parent_pid, name, runtime, start_time, rate, events, attached, inlining_known,
                at_safe_points, stream_start, needs_symbols, attributes)

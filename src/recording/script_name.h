@@ -12,7 +12,8 @@ constexpr const char* kUnnamedScript = "[unnamed JavaScript]";
 
 // A file's path, or any other URL as it is.
 inline std::string script_path(std::string_view url) {
-  return url.starts_with("file://") ? percent_decoded(url.substr(7, url.find_first_of("?#") - 7)) : std::string(url);
+  return url.starts_with("file://") ? percent_decoded(url.substr(7, url.find_first_of("?#") - 7))
+                                    : std::string(url);
 }
 
 // The package that a script belongs to, or else the script's own name.
@@ -30,7 +31,8 @@ inline std::string package_of(std::string_view path) {
 inline std::string script_suffix(std::string_view path, uint32_t line) {
   if (path.empty() || line == 0) return {};
   std::string file = path.starts_with("node:") ? std::string(path) : base_name(path);
-  if (file.starts_with("index.") && file != path) file = base_name(path.substr(0, path.size() - file.size() - 1)) + "/" + file;
+  if (file.starts_with("index.") && file != path)
+    file = base_name(path.substr(0, path.size() - file.size() - 1)) + "/" + file;
   return " (" + file + ":" + std::to_string(line) + ")";
 }
 

@@ -41,18 +41,25 @@ std::optional<SessionRequest> SessionRequest::parse(const std::string& text) {
 
 std::string mono_options() {
   const std::string options = variable("MONO_ENV_OPTIONS");
-  return options.find("--profile=sonde") != std::string::npos ? options : trimmed("--profile=sonde " + options);
+  return options.find("--profile=sonde") != std::string::npos ? options
+                                                              : trimmed("--profile=sonde " + options);
 }
 
-Rotation Rotation::read(std::string folder, const std::string& period, const std::string& keep, const std::string& max_size) {
+Rotation Rotation::read(std::string folder, const std::string& period, const std::string& keep,
+                        const std::string& max_size) {
   constexpr uint64_t kLeastSize = 1'000'000;
   const auto seconds = [](const std::string& text, const char* usual) {
     const uint64_t microseconds = read_duration(text.empty() ? usual : text).value_or(0);
-    if (microseconds < 1'000'000) throw std::invalid_argument("\"" + text + "\" is not a duration between 1s and 365d; write one such as 30s, 5m or 24h.");
+    if (microseconds < 1'000'000)
+      throw std::invalid_argument(
+          "\"" + text + "\" is not a duration between 1s and 365d; write one such as 30s, 5m or 24h.");
     return static_cast<uint32_t>(microseconds / 1'000'000);
   };
-  Rotation rotation{std::move(folder), seconds(period, kUsualPeriod), seconds(keep, kUsualKeep), read_size(max_size.empty() ? kUsualMaxSize : max_size).value_or(0)};
-  if (rotation.max_size < kLeastSize) throw std::invalid_argument("\"" + max_size + "\" is not a size of at least 1MB; write one such as 500MB or 2GB.");
+  Rotation rotation{std::move(folder), seconds(period, kUsualPeriod), seconds(keep, kUsualKeep),
+                    read_size(max_size.empty() ? kUsualMaxSize : max_size).value_or(0)};
+  if (rotation.max_size < kLeastSize)
+    throw std::invalid_argument("\"" + max_size +
+                                "\" is not a size of at least 1MB; write one such as 500MB or 2GB.");
   return rotation;
 }
 
@@ -68,7 +75,8 @@ void SessionRequest::set_events(const std::string& list) {
     } else {
       std::string known;
       for (const std::string_view event : kEventNames) known += std::string(event) + ", ";
-      throw std::invalid_argument("there is no event \"" + name + "\"; choose from " + known + "counters and all.");
+      throw std::invalid_argument("there is no event \"" + name + "\"; choose from " + known +
+                                  "counters and all.");
     }
   }
   if (events == 0 && counter_interval == 0) events = bit(Event::cpu);
@@ -80,11 +88,15 @@ std::optional<SessionRequest> SessionRequest::from_environment() try {
   if (folder.empty()) return std::nullopt;
   // The program may change its directory.
   const std::unique_ptr<char, void (*)(void*)> here(folder[0] == '/' ? nullptr : getcwd(nullptr, 0), free);
-  SessionRequest request{.endless = true, .own_folder = Rotation::read(here ? here.get() + ("/" + folder) : folder, trimmed(variable(kRotateVariable)), trimmed(variable(kKeepVariable)), trimmed(variable(kMaxSizeVariable)))};
+  SessionRequest request{.endless = true,
+                         .own_folder = Rotation::read(
+                             here ? here.get() + ("/" + folder) : folder, trimmed(variable(kRotateVariable)),
+                             trimmed(variable(kKeepVariable)), trimmed(variable(kMaxSizeVariable)))};
   request.set_events(variable(kEventsVariable));
   const std::string rate = trimmed(variable(kRateVariable));
   char* end = nullptr;
-  request.set_rate(rate.empty() ? kContinuousRate : std::min<uint64_t>(std::strtoul(rate.c_str(), &end, 10), UINT32_MAX));
+  request.set_rate(rate.empty() ? kContinuousRate
+                                : std::min<uint64_t>(std::strtoul(rate.c_str(), &end, 10), UINT32_MAX));
   if (request.rate == 0 || request.rate > kMaxRate || (end != nullptr && *end != '\0'))
     throw std::invalid_argument(kRateVariable + std::string(" is not a whole number from 1 to 20000."));
   return request;
@@ -93,7 +105,9 @@ std::optional<SessionRequest> SessionRequest::from_environment() try {
   return std::nullopt;
 }
 
-void warn_in_program(const std::string& text) { write_all(STDERR_FILENO, "sonde: " + printable(text) + "\n"); }
+void warn_in_program(const std::string& text) {
+  write_all(STDERR_FILENO, "sonde: " + printable(text) + "\n");
+}
 
 SocketAddress::SocketAddress(const std::string& name) {
   address.sun_family = AF_UNIX;

@@ -62,7 +62,8 @@ struct Rotation {
   uint64_t max_size = 0;
 
   // Empty text stands for the usual value. Throws std::invalid_argument.
-  static Rotation read(std::string folder, const std::string& period, const std::string& keep, const std::string& max_size);
+  static Rotation read(std::string folder, const std::string& period, const std::string& keep,
+                       const std::string& max_size);
 };
 
 struct SessionRequest {
@@ -75,7 +76,7 @@ struct SessionRequest {
   bool heap_snapshot = false;     // the session takes one, and ends
   bool paused = false;            // until the program calls sonde_start
   uint32_t counter_interval = 0;  // milliseconds; 0 for no counters
-  bool endless = false;  // the reader needs Retain records
+  bool endless = false;           // the reader needs Retain records
   SONDE_FIELDS(events, events_optional, rate, wall_rate, sampler, gc_ranges, heap_snapshot, paused,
                counter_interval, endless)
 

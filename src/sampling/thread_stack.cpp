@@ -46,8 +46,9 @@ bool AlternateStack::enlarge(stack_t& current, bool in_handler) {
     return false;
   }
   if (replacement_ == 0) {
-    const long memory = raw_syscall(SYS_mmap, 0, kLargestPageSize + kAlternateStackSize, PROT_READ | PROT_WRITE,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
+    const long memory =
+        raw_syscall(SYS_mmap, 0, kLargestPageSize + kAlternateStackSize, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
     if (memory < 0) return false;
     raw_syscall(SYS_mprotect, memory, kLargestPageSize, PROT_NONE);
     replacement_ = memory;

@@ -14,7 +14,7 @@ enum class RuleKind : uint8_t {
   plt,          // cfa = sp + 8, or sp + 16 from byte 11 of each 16-byte entry
   mono,  // as `offset`, with fp at sp + 8 * (addend - 1) if that is set, in a frame that may have faulted
   signal_frame,  // sp points at the interrupted ucontext
-  v8,  // as `offset`; sampling/v8_frames.h says what is stored for these two
+  v8,            // as `offset`; sampling/v8_frames.h says what is stored for these two
   v8_interpreter,
 };
 

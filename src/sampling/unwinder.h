@@ -41,7 +41,8 @@ inline bool step_out_of_mono_fault(Registers& registers, const StackRange& stack
   if (!stack.read(saved + 8 * kPc, pc) || pc != registers.value[kPc] || !stack.read(saved + 32, sp) ||
       sp - (saved + 8 * kPc + kRedZone) > kMaxDistance)
     return false;
-  for (size_t i = 0; i < std::size(kSavedOrder); ++i) stack.read(saved + 8 * i, registers.value[kSavedOrder[i]]);
+  for (size_t i = 0; i < std::size(kSavedOrder); ++i)
+    stack.read(saved + 8 * i, registers.value[kSavedOrder[i]]);
   return registers.interrupted = true;
 }
 
@@ -50,11 +51,17 @@ inline bool step_by_link_register(Rule rule, Registers& registers, const StackRa
   const uint64_t base = value[rule.base];
   const uint64_t cfa = base + rule.offset;
   const auto restore = [&](uint8_t slot, uint64_t& saved) {
-    return slot == Rule::kUnchanged || stack.read(rule.addend == Rule::kFromBase ? base + uint64_t{8} * (slot - 1) : cfa - uint64_t{8} * slot, saved);
+    return slot == Rule::kUnchanged ||
+           stack.read(
+               rule.addend == Rule::kFromBase ? base + uint64_t{8} * (slot - 1) : cfa - uint64_t{8} * slot,
+               saved);
   };
   // Only an interrupted function can have no frame, or its return address still in the register.
-  if (!registers.interrupted && (cfa == value[kSp] || rule.extra_slot == Rule::kUnchanged || (rule.base != kSp && rule.base != kFp))) return false;
-  if (cfa < value[kSp] || !restore(rule.extra_slot, value[kExtra]) || !restore(rule.fp_slot, value[kFp])) return false;
+  if (!registers.interrupted &&
+      (cfa == value[kSp] || rule.extra_slot == Rule::kUnchanged || (rule.base != kSp && rule.base != kFp)))
+    return false;
+  if (cfa < value[kSp] || !restore(rule.extra_slot, value[kExtra]) || !restore(rule.fp_slot, value[kFp]))
+    return false;
   value[kPc] = value[kExtra] & kAddressMask;
   value[kSp] = cfa;
   registers.interrupted = false;
@@ -81,8 +88,8 @@ inline bool step(Rule rule, Registers& registers, const StackRange& stack) {
   if (rule.kind == RuleKind::mono && rule.addend != 0 &&
       !stack.read(value[kSp] + uint64_t{8} * (rule.addend - 1), value[kFp]))
     return false;
-  if (cfa <= value[kSp] || !stack.read(return_address, value[kPc]) || !restore(rule.extra_slot, value[kExtra]) ||
-      !restore(rule.fp_slot, value[kFp])) {
+  if (cfa <= value[kSp] || !stack.read(return_address, value[kPc]) ||
+      !restore(rule.extra_slot, value[kExtra]) || !restore(rule.fp_slot, value[kFp])) {
     return false;
   }
   value[kSp] = cfa;
@@ -102,7 +109,10 @@ WalkEnd walk(Registers& registers, const StackRange& stack, FindRule find_rule, 
     if (rule.kind < RuleKind::v8) {
       frames[count++] = registers.address();
     } else if (!registers.interrupted) {
-      frames[count++] = rule.kind == RuleKind::v8_interpreter && v8::is_script_frame(registers.value[kFp], stack) ? v8::bytecode_of(registers.value[kFp], stack) : registers.address();
+      frames[count++] =
+          rule.kind == RuleKind::v8_interpreter && v8::is_script_frame(registers.value[kFp], stack)
+              ? v8::bytecode_of(registers.value[kFp], stack)
+              : registers.address();
     } else {
       if (limit - count <= v8::kLeafWords) break;
       v8::store_leaf(registers, stack, frames + count);

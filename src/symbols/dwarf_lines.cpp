@@ -43,7 +43,8 @@ std::string full_path(Dwarf_Die& unit, const char* path) {
 
 bool move_to_child_at(Dwarf_Die& scope, uint64_t address) {
   Dwarf_Die child;
-  for (int status = SONDE_DW(dwarf_child)(&scope, &child); status == 0; status = SONDE_DW(dwarf_siblingof)(&child, &child)) {
+  for (int status = SONDE_DW(dwarf_child)(&scope, &child); status == 0;
+       status = SONDE_DW(dwarf_siblingof)(&child, &child)) {
     if (SONDE_DW(dwarf_haspc)(&child, address) == 1) return scope = child, true;
   }
   return false;
@@ -54,12 +55,13 @@ bool move_to_child_at(Dwarf_Die& scope, uint64_t address) {
 bool DwarfLines::available() { return libdw() != nullptr; }
 
 DwarfLines::DwarfLines(const ElfFile& file)
-    : elf_((SONDE_DW(elf_version)(EV_CURRENT), SONDE_DW(elf_memory)(const_cast<char*>(file.bytes().data()), file.bytes().size())),
+    : elf_((SONDE_DW(elf_version)(EV_CURRENT),
+            SONDE_DW(elf_memory)(const_cast<char*>(file.bytes().data()), file.bytes().size())),
            SONDE_DW(elf_end)),
       dwarf_(SONDE_DW(dwarf_begin_elf)(elf_.get(), DWARF_C_READ, nullptr), SONDE_DW(dwarf_end)) {
   Dwarf_Die unit;
-  for (Dwarf_CU* cursor = nullptr;
-       dwarf_ && SONDE_DW(dwarf_get_units)(dwarf_.get(), cursor, &cursor, nullptr, nullptr, &unit, nullptr) == 0;) {
+  for (Dwarf_CU* cursor = nullptr; dwarf_ && SONDE_DW(dwarf_get_units)(dwarf_.get(), cursor, &cursor, nullptr,
+                                                                       nullptr, &unit, nullptr) == 0;) {
     if (unit.cu != nullptr) add_ranges(unit, units_);
   }
 }
@@ -75,7 +77,8 @@ void DwarfLines::add_ranges(Dwarf_Die entry, Ranges& ranges) {
 
 void DwarfLines::add_functions(Dwarf_Die scope, int depth, Ranges& ranges) {
   Dwarf_Die child;
-  for (int status = SONDE_DW(dwarf_child)(&scope, &child); status == 0; status = SONDE_DW(dwarf_siblingof)(&child, &child)) {
+  for (int status = SONDE_DW(dwarf_child)(&scope, &child); status == 0;
+       status = SONDE_DW(dwarf_siblingof)(&child, &child)) {
     if (SONDE_DW(dwarf_tag)(&child) == DW_TAG_subprogram) add_ranges(child, ranges);
     if (depth < kMaxNesting) add_functions(child, depth + 1, ranges);
   }
@@ -100,8 +103,8 @@ std::vector<NativeFrame> DwarfLines::frames_at(uint64_t address) {
     SONDE_DW(dwarf_getsrcfiles)(unit, &files, nullptr);
     while (frames.size() < record::kMaxFramesPerLocation && move_to_child_at(scope, address)) {
       if (SONDE_DW(dwarf_tag)(&scope) != DW_TAG_inlined_subroutine) continue;
-      frames.back().file =
-          full_path(*unit, SONDE_DW(dwarf_filesrc)(files, number_of(scope, DW_AT_call_file), nullptr, nullptr));
+      frames.back().file = full_path(
+          *unit, SONDE_DW(dwarf_filesrc)(files, number_of(scope, DW_AT_call_file), nullptr, nullptr));
       frames.back().line = number_of(scope, DW_AT_call_line);
       frames.push_back({name_of(scope)});
     }

@@ -11,7 +11,9 @@ namespace sonde {
 // Source lines and inlined functions from DWARF, through libdw.
 class DwarfLines : public NativeLines {
  public:
-  static std::unique_ptr<NativeLines> read(const ElfFile& file) { return available() ? std::make_unique<DwarfLines>(file) : nullptr; }
+  static std::unique_ptr<NativeLines> read(const ElfFile& file) {
+    return available() ? std::make_unique<DwarfLines>(file) : nullptr;
+  }
   static bool available();
   explicit DwarfLines(const ElfFile& file);
 

@@ -67,7 +67,8 @@ std::pair<Bytes, Bytes> ElfFile::symbol_table() const {
   // The full table has all that the dynamic one has.
   for (const uint32_t wanted : {SHT_SYMTAB, SHT_DYNSYM}) {
     const auto table = std::ranges::find(sections_, wanted, &Elf64_Shdr::sh_type);
-    if (table != sections_.end() && table->sh_link < sections_.size()) return {contents(*table), contents(sections_[table->sh_link])};
+    if (table != sections_.end() && table->sh_link < sections_.size())
+      return {contents(*table), contents(sections_[table->sh_link])};
   }
   return {};
 }

@@ -45,15 +45,22 @@ std::string resolved(const std::string& folder, std::string_view url) {
 SourceMap::SourceMap(std::string json, const std::string& folder) {
   rapidjson::Document document;
   // This steps over a BOM, and the line with which a server may guard a map.
-  if (document.ParseInsitu<rapidjson::kParseIterativeFlag>(json.data() + std::min(json.find('{'), json.size())).HasParseError())
+  if (document
+          .ParseInsitu<rapidjson::kParseIterativeFlag>(json.data() + std::min(json.find('{'), json.size()))
+          .HasParseError())
     throw Malformed("it is not JSON");
   const auto add = [&](const rapidjson::Value& map, const rapidjson::Value& offset) {
-    if (!member(map, "mappings").IsString() || !member(map, "sources").IsArray()) throw Malformed("it has no mappings");
-    const auto number = [&](const char* name) { return member(offset, name).IsUint() ? offset[name].GetUint() : 0; };
-    add_mappings({map["mappings"].GetString(), map["mappings"].GetStringLength()}, number("line"), number("column"));
+    if (!member(map, "mappings").IsString() || !member(map, "sources").IsArray())
+      throw Malformed("it has no mappings");
+    const auto number = [&](const char* name) {
+      return member(offset, name).IsUint() ? offset[name].GetUint() : 0;
+    };
+    add_mappings({map["mappings"].GetString(), map["mappings"].GetStringLength()}, number("line"),
+                 number("column"));
     std::string root = text_of(member(map, "sourceRoot"));
     if (!root.empty() && !root.ends_with('/')) root += '/';
-    for (const auto& source : map["sources"].GetArray()) sources_.push_back(resolved(folder, root + text_of(source)));
+    for (const auto& source : map["sources"].GetArray())
+      sources_.push_back(resolved(folder, root + text_of(source)));
     if (!member(map, "names").IsArray()) return;
     for (const auto& name : map["names"].GetArray()) names_.push_back(text_of(name));
   };
@@ -62,7 +69,8 @@ SourceMap::SourceMap(std::string json, const std::string& folder) {
   } else {
     add(document, member(document, "offset"));
   }
-  if (!std::ranges::is_sorted(mappings_, {}, &Mapping::place)) std::ranges::stable_sort(mappings_, {}, &Mapping::place);
+  if (!std::ranges::is_sorted(mappings_, {}, &Mapping::place))
+    std::ranges::stable_sort(mappings_, {}, &Mapping::place);
 }
 
 void SourceMap::add_mappings(Bytes text, uint64_t line, int64_t column) {
@@ -87,18 +95,21 @@ void SourceMap::add_mappings(Bytes text, uint64_t line, int64_t column) {
   }
 }
 
-std::optional<SourceMap> SourceMap::load(const std::string& script, std::string_view url, const FileSystem& files) {
+std::optional<SourceMap> SourceMap::load(const std::string& script, std::string_view url,
+                                         const FileSystem& files) {
   const std::string folder = std::filesystem::path(script).parent_path();
   if (!url.starts_with("data:")) {
     const std::string path = resolved(folder, url.substr(0, url.find('?')));
     auto json = read_all(files.open(path).get());
-    return json ? std::optional(SourceMap(std::move(*json), std::filesystem::path(path).parent_path())) : std::nullopt;
+    return json ? std::optional(SourceMap(std::move(*json), std::filesystem::path(path).parent_path()))
+                : std::nullopt;
   }
   const size_t comma = url.find(',');
   const std::string data(url.substr(comma + 1));
   if (!url.substr(0, comma).ends_with(";base64")) return SourceMap(percent_decoded(data), folder);
   std::string json(data.size(), '\0');
-  json.resize(std::max(b64_pton(data.c_str(), reinterpret_cast<unsigned char*>(json.data()), json.size()), 0));
+  json.resize(
+      std::max(b64_pton(data.c_str(), reinterpret_cast<unsigned char*>(json.data()), json.size()), 0));
   return SourceMap(std::move(json), folder);
 }
 
@@ -108,10 +119,12 @@ std::optional<SourceMap::Origin> SourceMap::at(uint32_t line, uint32_t column) c
   auto found = std::ranges::upper_bound(mappings_, place, {}, &Mapping::place);
   // Ahead of a line's first mapping, that one is the nearest.
   if (found != mappings_.begin() && found[-1].place >> 32 == line - 1) --found;
-  if (found == mappings_.end() || found->place >> 32 != line - 1 || found->line < 0 || static_cast<size_t>(found->source) >= sources_.size())
+  if (found == mappings_.end() || found->place >> 32 != line - 1 || found->line < 0 ||
+      static_cast<size_t>(found->source) >= sources_.size())
     return std::nullopt;
   return Origin{sources_[found->source], static_cast<uint32_t>(found->line) + 1,
-                static_cast<size_t>(found->name) < names_.size() ? std::string_view(names_[found->name]) : "", found->place == place};
+                static_cast<size_t>(found->name) < names_.size() ? std::string_view(names_[found->name]) : "",
+                found->place == place};
 }
 
 }  // namespace sonde

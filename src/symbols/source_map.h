@@ -21,7 +21,8 @@ class SourceMap {
   // Its sources are relative to `folder`. Throws Malformed.
   SourceMap(std::string json, const std::string& folder);
   // Nothing when `url` is not data, or a file that is there. Throws Malformed.
-  static std::optional<SourceMap> load(const std::string& script, std::string_view url, const FileSystem& files);
+  static std::optional<SourceMap> load(const std::string& script, std::string_view url,
+                                       const FileSystem& files);
 
   std::optional<Origin> at(uint32_t line, uint32_t column) const;
 

@@ -24,7 +24,8 @@ SymbolIndex::SymbolIndex(const ElfFile& file) {
   while (last >> region_bits_ > next_.size()) ++region_bits_;
   first_.assign((last >> region_bits_) + 1, kEnd);
   for (uint32_t index = 0; index < next_.size(); ++index) {
-    if (const Elf64_Sym one = symbol(index); is_function(one)) next_[index] = std::exchange(first_[one.st_value >> region_bits_], index);
+    if (const Elf64_Sym one = symbol(index); is_function(one))
+      next_[index] = std::exchange(first_[one.st_value >> region_bits_], index);
   }
 }
 
@@ -37,7 +38,8 @@ std::string_view SymbolIndex::at(uint64_t address) const {
   // Of several names for one address, the one that a programmer would call: `malloc`, not `__libc_malloc`.
   const auto rank = [&](const Elf64_Sym& one) {
     const std::string_view name = name_of(one);
-    return std::tuple(ELF64_ST_BIND(one.st_info) == STB_LOCAL, name.find_first_not_of('_'), name.size(), name);
+    return std::tuple(ELF64_ST_BIND(one.st_info) == STB_LOCAL, name.find_first_not_of('_'), name.size(),
+                      name);
   };
   std::optional<Elf64_Sym> nearest;
   for (size_t region = std::min((address >> region_bits_) + 1, first_.size()); !nearest && region-- > 0;) {

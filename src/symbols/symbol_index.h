@@ -4,8 +4,8 @@
 
 namespace sonde {
 
-// Finds an ELF file's functions by address. A profile meets few of a large library's hundred thousand, so they
-// are only chained by region, in place, and never sorted.
+// Finds an ELF file's functions by address. A profile meets few of a large library's hundred thousand, so
+// they are only chained by region, in place, and never sorted.
 class SymbolIndex {
  public:
   explicit SymbolIndex(const ElfFile& file);

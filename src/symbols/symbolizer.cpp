@@ -40,7 +40,8 @@ record::Id Symbolizer::source_file(const std::string& path) {
 
 void Symbolizer::load_source_map(const record::SourceFile& script) try {
   // Packages often name a map that they do not ship.
-  if (auto map = SourceMap::load(script.path, script.source_map, files_)) source_maps_.insert_or_assign(script.id, std::move(*map));
+  if (auto map = SourceMap::load(script.path, script.source_map, files_))
+    source_maps_.insert_or_assign(script.id, std::move(*map));
 } catch (const Malformed& cause) {
   write_(record::Notice{fmt::format("The source map of {} was ignored: {}.", script.path, cause.what())});
 }
@@ -52,7 +53,8 @@ void Symbolizer::apply_source_map(record::Function& function) {
   // V8 places a function at its parameters, which follow its name.
   const auto named = map->second.at(function.line, column - std::min<uint32_t>(function.name.size(), column));
   if (named && named->exact && !named->name.empty()) function.name = named->name;
-  if (const auto origin = map->second.at(function.line, column)) function.file = source_file(origin->path), function.line = origin->line;
+  if (const auto origin = map->second.at(function.line, column))
+    function.file = source_file(origin->path), function.line = origin->line;
 }
 
 void Symbolizer::apply_source_map(record::Frame& frame) {

@@ -32,7 +32,8 @@ std::vector<ProcessTotals> totals_by_process(const Profile& profile) {
   for (size_t i = 1; i < broken.size(); ++i) {
     const Profile::Stack& stack = profile.stacks[i];
     const Index function = profile.frames[stack.frame].function;
-    broken[i] = broken[stack.caller] || function == Profile::kUnknown || function == Profile::kTruncated || profile.functions[function].name == kUnnamedScript;
+    broken[i] = broken[stack.caller] || function == Profile::kUnknown || function == Profile::kTruncated ||
+                profile.functions[function].name == kUnnamedScript;
   }
   std::vector<ProcessTotals> totals(profile.processes.size());
   for (const Profile::Sample& sample : profile.samples(Event::cpu)) {

@@ -12,7 +12,9 @@ const modules = new URL("../../node_modules/", import.meta.url);
 const print = (name, weight) => weight > 0 && console.log(`${name} ${weight}`);
 
 async function devToolsNodes(file) {
-  const { CPUProfileDataModel } = await import(new URL("@paulirish/trace_engine/models/cpu_profile/CPUProfileDataModel.js", modules));
+  const { CPUProfileDataModel } = await import(
+    new URL("@paulirish/trace_engine/models/cpu_profile/CPUProfileDataModel.js", modules)
+  );
   return new CPUProfileDataModel(JSON.parse(readFileSync(file, "utf8"))).nodes();
 }
 
@@ -25,12 +27,14 @@ const readers = {
   async ark(file) {
     for (const node of await devToolsNodes(file)) {
       const { functionName } = node.functionName === "(GC)" ? node.parent : node;
-      if (functionName !== "(program)") print(functionName.replace(/\((JIT|AOT|NAPI|RUNTIME)\)$/, ""), node.self * 1000);
+      if (functionName !== "(program)")
+        print(functionName.replace(/\((JIT|AOT|NAPI|RUNTIME)\)$/, ""), node.self * 1000);
     }
   },
 
   otlp(file) {
-    for (const { frames, unit, total } of samplesOf(file)) print(frames[0], unit === "nanoseconds" ? total / 1000 : total);
+    for (const { frames, unit, total } of samplesOf(file))
+      print(frames[0], unit === "nanoseconds" ? total / 1000 : total);
   },
   otlp_resources: (file) => console.log(samplesOf(file).next().value.attributes.join("\n")),
 

@@ -34,8 +34,9 @@ Words mono_scenario(const std::string& version, const std::string& arguments) {
 }
 
 Words node_scenario(int version, const std::string& arguments, const Words& flags) {
-  setenv("SONDE_LIB", SONDE_BUILD "/lib", 0);
-  return Words{node_of(version), "--expose-gc"} + flags + Words{kSources + "/tests/programs/node/scenarios.cjs"} + split(arguments, ' ');
+  return Words{node_of(version), "--expose-gc"} + flags +
+         Words{kSources + "/tests/programs/node/scenarios.cjs"} + split(arguments, ' ') +
+         Words{SONDE_BUILD "/lib"};
 }
 
 Stacks::Stacks(const std::string& collapsed, bool exact) {
@@ -58,7 +59,9 @@ std::string Stacks::heaviest() const {
   for (const auto& [stack, weight] : weights_) ranked.emplace(weight, stack);
   std::string text;
   for (const auto& [weight, stack] : ranked) {
-    if (text.size() < 6000) text += std::to_string(std::lround(weight)) + " " + stack.substr(std::max<size_t>(stack.size(), 600) - 600) + "\n";
+    if (text.size() < 6000)
+      text += std::to_string(std::lround(weight)) + " " +
+              stack.substr(std::max<size_t>(stack.size(), 600) - 600) + "\n";
   }
   return text;
 }

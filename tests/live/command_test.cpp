@@ -151,7 +151,8 @@ TEST(Binaries, TheAgentNeedsOnlyGlibcAndExportsOnlyItsInterface) {
   EXPECT_THAT(last_words({"objdump", "-p", agent}, "NEEDED"),
               testing::AllOf(testing::Contains("libc.so.6"),
                              testing::IsSubsetOf({"libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2"})));
-  std::set<std::string> declared = {"DllGetClassObject", "mono_profiler_init_sonde", "napi_register_module_v1"};
+  std::set<std::string> declared = {"DllGetClassObject", "mono_profiler_init_sonde",
+                                    "napi_register_module_v1"};
   const std::string header = read_file(kSources + "/include/sonde.h").value();
   const std::regex function(R"(SONDE_API [^(\n]* (sonde_\w+)\()");
   for (std::sregex_iterator match(header.begin(), header.end(), function), end; match != end; ++match)

@@ -16,7 +16,9 @@ struct NodeWay {
   bool attached;
 };
 
-void PrintTo(const NodeWay& way, std::ostream* out) { *out << "node" << way.version << (way.attached ? "_attached" : "_launched"); }
+void PrintTo(const NodeWay& way, std::ostream* out) {
+  *out << "node" << way.version << (way.attached ? "_attached" : "_launched");
+}
 
 // With "name (file:line)" as "name".
 Stacks bare_stacks(const Recorded& recorded, const Words& options = {}) {
@@ -31,11 +33,13 @@ double unnamed_percent(const Stacks& stacks) {
 
 class Node : public testing::TestWithParam<NodeWay> {
  protected:
-  static Recorded try_scenario(const std::string& arguments, const Words& options = {}, const Words& flags = {}) {
+  static Recorded try_scenario(const std::string& arguments, const Words& options = {},
+                               const Words& flags = {}) {
     return run_recorded(node_scenario(GetParam().version, arguments, flags), GetParam().attached, options,
                         {GetParam().attached ? Words{kNodeDormant} : Words{}});
   }
-  static Recorded run_scenario(const std::string& arguments, const Words& options = {}, const Words& flags = {}) {
+  static Recorded run_scenario(const std::string& arguments, const Words& options = {},
+                               const Words& flags = {}) {
     Recorded recorded = try_scenario(arguments, options, flags);
     EXPECT_EQ(recorded.program.status, 0) << recorded.program.err;
     EXPECT_THAT(recorded.program.out, testing::EndsWith("done\n"));
@@ -43,18 +47,23 @@ class Node : public testing::TestWithParam<NodeWay> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(On, Node, testing::Values(NodeWay{20, false}, NodeWay{22, true}, NodeWay{24, false}));
+INSTANTIATE_TEST_SUITE_P(On, Node,
+                         testing::Values(NodeWay{20, false}, NodeWay{22, true}, NodeWay{24, false}));
 
 TEST_P(Node, AKnownSplitBetweenInlinedFunctionsHoldsOnEachThread) {
   const Recorded recorded = run_scenario("splitTwice 1500", {"--rate", "4000"});
   for (const char* thread : {"main", "worker 1"}) {
     const Stacks stacks = bare_stacks(recorded, {"--thread", thread});
-    EXPECT_NEAR(stacks.percent("until;rounds;both;heavy;spin;", ";spin;"), 75, 3) << thread << stacks.heaviest();
+    EXPECT_NEAR(stacks.percent("until;rounds;both;heavy;spin;", ";spin;"), 75, 3)
+        << thread << stacks.heaviest();
     EXPECT_NEAR(stacks.percent("until;rounds;both;light;spin;", ";spin;"), 25, 3) << thread;
     EXPECT_GT(stacks.percent(";spin;", ";rounds;"), 90) << thread;
   }
-  EXPECT_THAT(recorded.read("report", {"--source", "heavy"}), ContainsRegex("[4-7][0-9]\\.[0-9]% .*heavy line"));
-  EXPECT_THAT(recorded.read("report"), testing::AllOf(HasSubstr("on Node.js " + std::to_string(GetParam().version)), ContainsRegex(" spin \\(scenarios.cjs:[0-9]+\\)\n")));
+  EXPECT_THAT(recorded.read("report", {"--source", "heavy"}),
+              ContainsRegex("[4-7][0-9]\\.[0-9]% .*heavy line"));
+  EXPECT_THAT(recorded.read("report"),
+              testing::AllOf(HasSubstr("on Node.js " + std::to_string(GetParam().version)),
+                             ContainsRegex(" spin \\(scenarios.cjs:[0-9]+\\)\n")));
   const Profile profile = load_profile(recorded.path);
   const auto inlined = std::ranges::count_if(profile.samples(Event::cpu), [&](const Profile::Sample& sample) {
     const Profile::Index caller = profile.stacks[profile.stacks[sample.stack].caller].frame;
@@ -112,9 +121,12 @@ TEST_P(Node, RecordsWaitsAndCounters) {
   const Stacks busy = bare_stacks(recorded, {"--thread", "main"});
   EXPECT_NEAR(busy.weight("waits;blocks;"), 400'000, 50'000) << busy.heaviest();
   EXPECT_LT(busy.weight("uv__io_poll;epoll_"), 50'000);
-  EXPECT_NEAR(bare_stacks(recorded, {"--thread", "main", "--idle"}).weight(";uv__io_poll;epoll_"), 700'000, 80'000);
+  EXPECT_NEAR(bare_stacks(recorded, {"--thread", "main", "--idle"}).weight(";uv__io_poll;epoll_"), 700'000,
+              80'000);
   double longest_delay = 0;
-  for (const std::string& row : split(recorded.read("counters", {"--filter", "loop delay", "--from", "0.75s", "--format", "jsonl"}), '\n'))
+  for (const std::string& row :
+       split(recorded.read("counters", {"--filter", "loop delay", "--from", "0.75s", "--format", "jsonl"}),
+             '\n'))
     longest_delay = std::max(longest_delay, number_after(row, "\"value\":"));
   EXPECT_NEAR(longest_delay, 310'000, 30'000);
   const std::string metrics = recorded.read("counters", {"--format", "prometheus"});
@@ -138,7 +150,9 @@ TEST_P(Node, AnAbruptEndKeepsItsStatusAndItsRecording) {
 }
 
 TEST_P(Node, TheTypeScriptCompilersStacksAreWhole) {
-  const Recorded recorded = run_recorded({node_of(GetParam().version), kTypeScript, "--noEmit", "--typeRoots", "none", kSources + "/tests/programs/node/mapped.ts"}, false, kFast);
+  const Recorded recorded = run_recorded({node_of(GetParam().version), kTypeScript, "--noEmit", "--typeRoots",
+                                          "none", kSources + "/tests/programs/node/mapped.ts"},
+                                         false, kFast);
   ASSERT_EQ(recorded.program.status, 0) << recorded.program.out;
   const Stacks stacks = bare_stacks(recorded);
   EXPECT_GT(stacks.percent(";executeCommandLine;"), 20) << stacks.heaviest();
@@ -151,9 +165,12 @@ TEST_P(Node, FramesFollowSourceMaps) {
   const std::string source = kSources + "/tests/programs/node/mapped.ts";
   for (const Words& form : {Words{"--sourcemap"}, Words{"--sourcemap=inline", "--minify", "--format=iife"}}) {
     must_run(Words{"esbuild", source, "--outfile=" + scratch / "out put/bundle.mjs"} + form);
-    const Recorded recorded = run_recorded({node_of(GetParam().version), scratch / "out put/bundle.mjs"}, false);
-    EXPECT_GT(recorded.stacks({}, true).weight(";crunchNumbers (mapped.ts:8);"), 100'000) << recorded.stacks({}, true).heaviest();
-    EXPECT_THAT(recorded.read("report", {"--source", "crunchNumbers"}), ContainsRegex("[1-9][0-9]\\.[0-9]% .*mapped line"));
+    const Recorded recorded =
+        run_recorded({node_of(GetParam().version), scratch / "out put/bundle.mjs"}, false);
+    EXPECT_GT(recorded.stacks({}, true).weight(";crunchNumbers (mapped.ts:8);"), 100'000)
+        << recorded.stacks({}, true).heaviest();
+    EXPECT_THAT(recorded.read("report", {"--source", "crunchNumbers"}),
+                ContainsRegex("[1-9][0-9]\\.[0-9]% .*mapped line"));
     EXPECT_THAT(read_file(recorded.path).value(), Not(HasSubstr("base64")));
   }
 }
@@ -161,8 +178,11 @@ TEST_P(Node, FramesFollowSourceMaps) {
 TEST_P(Node, ThePackageStartsStopsAndLabels) {
   Recorded own;
   EXPECT_EQ(must_run(node_scenario(GetParam().version, "api"), {.folder = own.scratch->path()}).out,
-            "SONDE_NOT_STARTED SONDE_BAD_INTERVAL SONDE_UNSUPPORTED\nENOENT\nSONDE_ALREADY_STARTED\nlabels.sonde\ndone\n");
-  const Stacks theirs(must_run({kNode, kSources + "/tests/browser/other_readers.mjs", "cpuprofile", *own.scratch / "object.cpuprofile"}).out);
+            "SONDE_NOT_STARTED SONDE_BAD_INTERVAL "
+            "SONDE_UNSUPPORTED\nENOENT\nSONDE_ALREADY_STARTED\nlabels.sonde\ndone\n");
+  const Stacks theirs(must_run({kNode, kSources + "/tests/browser/other_readers.mjs", "cpuprofile",
+                                *own.scratch / "object.cpuprofile"})
+                          .out);
   EXPECT_GT(theirs.percent(";spin;"), 70) << theirs.heaviest();
   own.path = *own.scratch / "labels.sonde";
   const Stacks first = bare_stacks(own, {"--label", "route=a"});
@@ -176,17 +196,21 @@ TEST(NodeLaunch, NpmTestKeepsTheUsersOptionsAndJoinsDotnet) {
   const Scratch scratch;
   const std::string program = kSources + "/tests/programs/node/scenarios.cjs";
   put_file(scratch / "own.js", "if (!process.argv[1].includes('npm')) console.log('own preload');");
-  put_file(scratch / "package.json", R"({"scripts": {"test": "node )" + program + " split 200 && " + kSdk + " " + kPrograms + R"(/Scenarios.dll Splits.SixtyForty 0"}})");
-  const Recorded recorded = run_recorded({kTools + "/node24/bin/npm", "test", "--no-update-notifier"}, false, {},
+  put_file(scratch / "package.json", R"({"scripts": {"test": "node )" + program + " split 200 && " + kSdk +
+                                         " " + kPrograms + R"(/Scenarios.dll Splits.SixtyForty 0"}})");
+  const Recorded recorded = run_recorded(
+      {kTools + "/node24/bin/npm", "test", "--no-update-notifier"}, false, {},
       {{"NODE_OPTIONS=--require ./own.js", "PATH=" + kTools + "/node24/bin:/usr/bin:/bin"}, scratch.path()});
   ASSERT_EQ(recorded.program.status, 0) << recorded.program.err;
   EXPECT_THAT(recorded.program.out, HasSubstr("own preload\ndone\n"));
   EXPECT_GT(bare_stacks(recorded, {"--process", "scenarios.cjs"}).weight("split;until;"), 50'000);
-  EXPECT_THAT(recorded.read("info"), testing::AllOf(HasSubstr("npm"), HasSubstr("Node.js 24"), HasSubstr(".NET 10")));
+  EXPECT_THAT(recorded.read("info"),
+              testing::AllOf(HasSubstr("npm"), HasSubstr("Node.js 24"), HasSubstr(".NET 10")));
 }
 
 TEST(NodeLaunch, AnUnknownVersionGetsPlainFramesAndANotice) {
-  const Recorded recorded = run_recorded(node_scenario(25, "stress 300"), false, {"-e", "all", "--rate", "2000"});
+  const Recorded recorded =
+      run_recorded(node_scenario(25, "stress 300"), false, {"-e", "all", "--rate", "2000"});
   EXPECT_EQ(recorded.program.status, 0) << recorded.program.err;
   EXPECT_THAT(recorded.sonde_said, HasSubstr("was not tested with"));
   EXPECT_GT(bare_stacks(recorded).weight("churn;until;"), 0);
@@ -194,8 +218,11 @@ TEST(NodeLaunch, AnUnknownVersionGetsPlainFramesAndANotice) {
 
 TEST(NodeLaunch, WorksBesideV8sOwnProfilersAndFlags) {
   const Scratch scratch;
-  const Recorded recorded = run_recorded(node_scenario(22, "split 400", {"--cpu-prof", "--heap-prof", "--interpreted-frames-native-stack"}), false, {"-e", "cpu,alloc"}, {.folder = scratch.path()});
-  EXPECT_GT(bare_stacks(recorded).percent("split;until;rounds;both;", ";spin;"), 95) << bare_stacks(recorded).heaviest();
+  const Recorded recorded = run_recorded(
+      node_scenario(22, "split 400", {"--cpu-prof", "--heap-prof", "--interpreted-frames-native-stack"}),
+      false, {"-e", "cpu,alloc"}, {.folder = scratch.path()});
+  EXPECT_GT(bare_stacks(recorded).percent("split;until;rounds;both;", ";spin;"), 95)
+      << bare_stacks(recorded).heaviest();
   EXPECT_THAT(recorded.sonde_said, HasSubstr("Another tool was using V8's heap sampler"));
   EXPECT_EQ(std::distance(fs::directory_iterator(scratch.path()), {}), 2);
   const Recorded shut_out = run_recorded(node_scenario(22, "split 1", {"--no-addons"}), false);
@@ -204,14 +231,18 @@ TEST(NodeLaunch, WorksBesideV8sOwnProfilersAndFlags) {
 }
 
 TEST(NodeLaunch, AnEventThatItLacksIsRefusedByName) {
-  expect_refusal(run_recorded(node_scenario(24, "split 1"), false, {"-e", "cpu,lock"}).program, "Node.js cannot record lock");
-  EXPECT_THAT(run_recorded(Words{"env"} + node_scenario(24, "split 1"), false, {"-e", "cpu,exception"}).sonde_said, HasSubstr("cannot record exception"));
+  expect_refusal(run_recorded(node_scenario(24, "split 1"), false, {"-e", "cpu,lock"}).program,
+                 "Node.js cannot record lock");
+  EXPECT_THAT(
+      run_recorded(Words{"env"} + node_scenario(24, "split 1"), false, {"-e", "cpu,exception"}).sonde_said,
+      HasSubstr("cannot record exception"));
 }
 
 TEST(NodeAttach, OneWithoutTheAgentIsLeftAlone) {
   Child program(node_scenario(24, "split 1"), {{"WAIT_FOR_ATTACH=1"}});
   program.await_text("ready\n");
-  expect_refusal(run({kSonde, "record", "--pid", std::to_string(program.pid())}), "restart it with NODE_OPTIONS=");
+  expect_refusal(run({kSonde, "record", "--pid", std::to_string(program.pid())}),
+                 "restart it with NODE_OPTIONS=");
   program.send("\n");
   const Outcome outcome = program.wait();
   EXPECT_EQ(outcome.out + outcome.err, "ready\ndone\n");
@@ -221,7 +252,9 @@ TEST(NodeAttach, ALoopThatWasOptimizedEarlierIsNamedOnEachAttach) {
   const Scratch temporary;
   Child program(node_scenario(24, "split 60000"), {{kNodeDormant, "TMPDIR=" + temporary.path().string()}});
   const std::string pid = std::to_string(program.pid());
-  ASSERT_TRUE(eventually([&] { return must_run({kSonde, "ps"}).out.find(" " + pid + " ") != std::string::npos; }));
+  ASSERT_TRUE(eventually([&] {
+    return must_run({kSonde, "ps"}).out.find(" " + pid + " ") != std::string::npos;
+  }));
   for (int round = 0; round < 4; ++round) {
     const Recorded recorded;
     must_run({kSonde, "record", "-e", "all", "--pid", pid, "--duration", "300ms", "-o", recorded.path});

@@ -120,7 +120,8 @@ std::string read_with_pprof(const std::string& file, const std::string& unit) {
 }
 
 class Exports : public testing::TestWithParam<std::string> {};
-INSTANTIATE_TEST_SUITE_P(As, Exports, testing::Values("pprof", "speedscope", "cpuprofile", "ark", "firefox", "otlp"),
+INSTANTIATE_TEST_SUITE_P(As, Exports,
+                         testing::Values("pprof", "speedscope", "cpuprofile", "ark", "firefox", "otlp"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(Exports, TheirOwnReadersAgreeWithOurTotals) {

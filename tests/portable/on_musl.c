@@ -6,7 +6,8 @@
 static volatile unsigned sink;
 
 __attribute__((noinline)) static void spin(void) {
-  for (struct timespec used = {0}; used.tv_sec == 0 && used.tv_nsec < 200000000; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used)) {
+  for (struct timespec used = {0}; used.tv_sec == 0 && used.tv_nsec < 200000000;
+       clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used)) {
     for (int i = 0; i < 1000000; ++i) sink += i;
   }
 }

@@ -1,5 +1,5 @@
-// The clocks, the handler and the unwinder together, with nothing else of Sonde's, so that they can be built for
-// another processor. It samples a known chain of calls through each shape of frame that compilers make.
+// The clocks, the handler and the unwinder together, with nothing else of Sonde's, so that they can be built
+// for another processor. It samples a known chain of calls through each shape of frame that compilers make.
 
 #include <alloca.h>
 #include <link.h>
@@ -63,13 +63,17 @@ std::vector<EhFrame::Function> own_functions() {
         const std::span segments(info->dlpi_phdr, info->dlpi_phnum);
         const uintptr_t header = std::ranges::find(segments, PT_GNU_EH_FRAME, &ElfW(Phdr)::p_type)->p_vaddr;
         const auto with = [&](uintptr_t address) {
-          return *std::ranges::find_if(segments, [&](const auto& one) { return one.p_type == PT_LOAD && address - one.p_vaddr < one.p_filesz; });
+          return *std::ranges::find_if(segments, [&](const auto& one) {
+            return one.p_type == PT_LOAD && address - one.p_vaddr < one.p_filesz;
+          });
         };
-        const EhFrame tables(bytes_at(with(header).p_vaddr, with(header).p_filesz), with(header).p_vaddr, header);
+        const EhFrame tables(bytes_at(with(header).p_vaddr, with(header).p_filesz), with(header).p_vaddr,
+                             header);
         const ElfW(Phdr) code = with(reinterpret_cast<uintptr_t>(leaf));
         for (uintptr_t at = code.p_vaddr; at < code.p_vaddr + code.p_filesz; ++at) {
           if (auto function = compiled(tables, at))
-            at = function->start + function->size - 1, static_cast<decltype(functions)*>(out)->push_back(std::move(*function));
+            at = function->start + function->size - 1,
+            static_cast<decltype(functions)*>(out)->push_back(std::move(*function));
         }
         return 1;
       },
@@ -88,7 +92,8 @@ int main() {
   const std::vector<EhFrame::Function> functions = own_functions();
   std::vector<FunctionRules> rules;
   rules.reserve(functions.size());
-  for (const auto& one : functions) rules.push_back({one.start, one.size, static_cast<uint32_t>(one.rows.size()), one.rows.data()});
+  for (const auto& one : functions)
+    rules.push_back({one.start, one.size, static_cast<uint32_t>(one.rows.size()), one.rows.data()});
   const RuleTable::Snapshot snapshot = rules;
   std::vector<char> memory(SegmentPool::kMemorySize);
   static SampledThread threads[1];
@@ -106,7 +111,9 @@ int main() {
     stop_cpu_timer(timer);
   }).join();
 
-  const uintptr_t chain[] = {reinterpret_cast<uintptr_t>(leaf), reinterpret_cast<uintptr_t>(large_frame), reinterpret_cast<uintptr_t>(growing_frame), reinterpret_cast<uintptr_t>(compare)};
+  const uintptr_t chain[] = {reinterpret_cast<uintptr_t>(leaf), reinterpret_cast<uintptr_t>(large_frame),
+                             reinterpret_cast<uintptr_t>(growing_frame),
+                             reinterpret_cast<uintptr_t>(compare)};
   double samples = 0;
   double weight = 0;
   double whole = 0;
@@ -119,18 +126,22 @@ int main() {
       std::vector<uintptr_t> starts;
       for (const uint64_t frame : std::span(sample.frames(), sample.frame_count))
         starts.push_back(std::ranges::upper_bound(rules, frame, {}, &FunctionRules::start)[-1].start);
-      const bool complete = sample.end == WalkEnd::root && std::ranges::count(starts, reinterpret_cast<uintptr_t>(work)) == 1;
+      const bool complete =
+          sample.end == WalkEnd::root && std::ranges::count(starts, reinterpret_cast<uintptr_t>(work)) == 1;
       if (sample.what.event != Event::cpu) return void(on_demand += complete ? 1 : 0);
       ++samples, weight += static_cast<double>(sample.what.weight), whole += complete ? 1 : 0;
-      const std::span rest(starts.empty() ? std::end(chain) : std::ranges::find(chain, starts[0]), std::end(chain));
+      const std::span rest(starts.empty() ? std::end(chain) : std::ranges::find(chain, starts[0]),
+                           std::end(chain));
       in_chain += rest.empty() ? 0 : 1;
       right += !rest.empty() && complete && std::equal(rest.begin(), rest.end(), starts.begin()) ? 1 : 0;
     });
   }
-  const bool passed[] = {check(samples > 30, "samples", samples),
-                         check(std::abs(weight / kWork - 1) < 0.1, "weights, in percent of the thread's clock", 100 * weight / kWork),
-                         check(whole >= samples - 2, "whole stacks, in percent", 100 * whole / samples),
-                         check(in_chain > samples / 2 && right == in_chain, "right chains, in percent", 100 * right / in_chain),
-                         check(on_demand == 1, "whole stacks from a callback", on_demand)};
+  const bool passed[] = {
+      check(samples > 30, "samples", samples),
+      check(std::abs(weight / kWork - 1) < 0.1, "weights, in percent of the thread's clock",
+            100 * weight / kWork),
+      check(whole >= samples - 2, "whole stacks, in percent", 100 * whole / samples),
+      check(in_chain > samples / 2 && right == in_chain, "right chains, in percent", 100 * right / in_chain),
+      check(on_demand == 1, "whole stacks from a callback", on_demand)};
   return std::ranges::count(passed, false) == 0 ? 0 : 1;
 }

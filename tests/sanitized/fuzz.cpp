@@ -15,10 +15,10 @@
 #include "recording/chunks.h"
 #include "runtimes/coreclr/unwind_info.h"
 #include "runtimes/v8/code.h"
-#include "symbols/source_map.h"
 #include "sampling/unwinder.h"
 #include "symbols/dwarf_lines.h"
 #include "symbols/portable_pdb.h"
+#include "symbols/source_map.h"
 #include "terminal/event_tables.h"
 #include "terminal/report_writer.h"
 #include "terminal/summary.h"
@@ -106,7 +106,8 @@ void read_unwind_info(Bytes bytes) { walk_by(clr::compile_unwind_info(bytes, byt
 
 void read_scripts(Bytes bytes) {
   const v8::CodeName name(bytes);
-  if (!bytes.starts_with('{')) return void(v8::find_landmarks(bytes, bytes.size() / 2, bytes)), void(v8::position_at(bytes, 1000));
+  if (!bytes.starts_with('{'))
+    return void(v8::find_landmarks(bytes, bytes.size() / 2, bytes)), void(v8::position_at(bytes, 1000));
   const SourceMap map(std::string(bytes), "/");
   for (uint32_t line = 1; line < 5; ++line) map.at(line, 3);
 }
@@ -141,7 +142,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       std::map<std::string, void (*)(Bytes)>{
           {"recording", read_recording}, {"records", read_records},         {"elf", read_elf},
           {"eh_frame", read_eh_frame},   {"unwind_info", read_unwind_info}, {"pdb", read_pdb},
-          {"assembly", read_assembly},   {"imports", read_import},          {"heap_graph", read_heap_graph}, {"scripts", read_scripts},
+          {"assembly", read_assembly},   {"imports", read_import},          {"heap_graph", read_heap_graph},
+          {"scripts", read_scripts},
       }
           .at(getenv("SONDE_FUZZ"));
   try {

@@ -1,6 +1,6 @@
 // `./dev soak [launches attaches minutes]`: the never-harm scenarios, for longer than CI has.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <future>
 #include <thread>
@@ -22,21 +22,25 @@ void require_clean_end(const Outcome& outcome) {
 }
 
 std::string launches(int count) {
-  const Words scenarios{"Hazards.ExitWhileThreadsStart 0", "Hazards.ExitWhileThreadsStart 1",
-                        "Hazards.ExitWhileThreadsStart 2", "Hazards.Churn 50", "Unloading.Plugins 2"};
+  std::vector<Words> commands;
+  for (const char* name : {"Hazards.ExitWhileThreadsStart 0", "Hazards.ExitWhileThreadsStart 1",
+                           "Hazards.ExitWhileThreadsStart 2", "Hazards.Churn 50", "Unloading.Plugins 2"}) {
+    for (const int runtime : {8, 9, 10}) commands.push_back(scenario(runtime, name));
+  }
+  for (const char* version : {"6.8", "6.12"}) commands.push_back(mono_scenario(version, "OnMono.Stress 50"));
+  for (const int version : {20, 22, 24})
+    commands.insert(commands.end(), {node_scenario(version, "stress 1"), node_scenario(version, "exit")});
   std::map<Words, Outcome> unprofiled;
   for (int round = 0; round < count; ++round) {
-    const Words command = scenario(8 + round % 3, scenarios[round % scenarios.size()]);
+    const Words& command = commands[round % commands.size()];
     if (!unprofiled.contains(command)) unprofiled[command] = run(command);
-    const Recorded recorded = run_recorded(command, false, kFierce);
-    const Outcome& outcome = recorded.program;
+    const Outcome outcome = run_recorded(command, false, kFierce).program;
     require(outcome.status == unprofiled[command].status && outcome.out == unprofiled[command].out &&
-                outcome.err.starts_with("\nScenarios.dll (pid ") &&
-                outcome.err.find("abruptly") == std::string::npos,
-            fmt::format("launch {} of {} ended with {}:\n{}{}", round, command[2], outcome.status,
-                        outcome.out, outcome.err));
+                outcome.err.starts_with("\n") && outcome.err.find("abruptly") == std::string::npos,
+            fmt::format("launch {} of {} ended with {}:\n{}{}", round, fmt::join(command, " "),
+                        outcome.status, outcome.out, outcome.err));
   }
-  return fmt::format("{} launches on .NET 8, 9 and 10: same output and status as without Sonde", count);
+  return fmt::format("{} launches on .NET, Mono and Node.js: same output and status as without Sonde", count);
 }
 
 // The least of several readings, since the program's own threads, files and garbage come and go.
@@ -73,6 +77,34 @@ std::string attaches(int count) {
               last.private_kilobytes < warm.private_kilobytes + 4000,
           result);
   return result;
+}
+
+// For a runtime whose agent lies dormant: brief attaches for most of the program's life, and then one to its
+// end.
+std::string dormant(const std::string& runtime, const Words& command, const std::string& loading,
+                    int seconds) {
+  const auto start = Clock::now();
+  Child program(command, {{"WAIT_FOR_ATTACH=1", loading}});
+  program.await_text("ready\n");
+  program.send("\n");
+  const Recorded recorded;
+  int count = 0;
+  for (; seconds_since(start) < seconds * 0.7; ++count) {
+    const Outcome sonde =
+        attach(program.pid(), recorded.path, kFierce + Words{"--duration", "200ms"})->wait();
+    require(sonde.status == 0, sonde.err + program.err());
+  }
+  const Holdings between = settled(program.pid());
+  require(between.timers == 0, runtime + " has timers left");
+  const auto sonde = attach(program.pid(), recorded.path, kFierce);
+  require_clean_end(program.wait(std::chrono::seconds(seconds + 120)));
+  require(sonde->wait().status == 0, sonde->err());
+  const std::string info = recorded.read("info");
+  return fmt::format(
+      "{} s of stress on {}: {} attaches, which left {} kB, {} threads and {} descriptors; then {:.0f} "
+      "samples, {:.0f} lost",
+      seconds, runtime, count, between.private_kilobytes, between.threads, between.descriptors,
+      number_after(info, "cpu "), number_after(info, "lost "));
 }
 
 // The runtime itself grows under this load, so the agent's memory is held against a twin that is not
@@ -113,6 +145,14 @@ int main(int argc, char** argv) try {
   auto attaching = std::async(std::launch::async, attaches, argument(2, 1000));
   show(launches(argument(1, 1000)));
   show(attaching.get());
+  const int seconds = 60 * argument(3, 10);
+  const std::string length = std::to_string(1000 * seconds);
+  auto mono =
+      std::async(std::launch::async, dormant, "Mono", mono_scenario("6.12", "OnMono.Stress " + length),
+                 "LD_PRELOAD=" SONDE_BUILD "/lib/libsonde.so", seconds);
+  show(dormant("Node.js", node_scenario(24, "stress " + length),
+               "NODE_OPTIONS=--require " SONDE_BUILD "/lib/sonde/node/register.js", seconds));
+  show(mono.get());
   show(stress(argument(3, 10)));
 } catch (const std::exception& error) {
   fmt::print(stderr, "FAILED: {}\n", error.what());

@@ -20,7 +20,8 @@ using namespace std::string_literals;
 TEST(V8, NamesAreTakenApart) {
   const auto parts = [](const char* text) {
     const v8::CodeName name(text);
-    return fmt::format("{}|{}|{}:{}|{}", name.name, name.url, name.line, name.column, tier_name(v8::CodeName::tier_of(text)));
+    return fmt::format("{}|{}|{}:{}|{}", name.name, name.url, name.line, name.column,
+                       tier_name(v8::CodeName::tier_of(text)));
   };
   EXPECT_EQ(parts("JS:*get size /my app/a.js:12:7"), "get size|/my app/a.js|12:7|optimized");
   EXPECT_EQ(parts("JS:+'open node:fs:3:1"), "open|node:fs|3:1|mid-tier");
@@ -39,11 +40,14 @@ TEST(V8, PositionTablesDecodeAsTheyWereEncoded) {
   std::mt19937 random(1);
   for (int round = 0; round < 200; ++round) {
     std::string table;
-    const auto put = [&](int64_t number) { append_uleb(table, static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63)); };
+    const auto put = [&](int64_t number) {
+      append_uleb(table, static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63));
+    };
     std::vector<std::array<int64_t, 3>> entries;
     for (int64_t offset = -1, bits = 0; entries.size() < 20;) {
       const int64_t step = 1 + static_cast<int64_t>(random() % 300);
-      entries.push_back({offset += step, static_cast<int64_t>(random() % 9'000'000), static_cast<int64_t>(random() % 9) - 1});
+      entries.push_back({offset += step, static_cast<int64_t>(random() % 9'000'000),
+                         static_cast<int64_t>(random() % 9) - 1});
       put(random() % 2 == 0 ? step : -step - 1);
       const int64_t next = (entries.back()[1] + 1) << 1 | (entries.back()[2] + 1) << 31;
       put(next - std::exchange(bits, next));
@@ -78,23 +82,30 @@ TEST(SourceMaps, DecodeAsTheyWereEncoded) {
     std::string mappings;
     const auto put = [&](int number) {
       for (unsigned rest = number < 0 ? -2 * number + 1 : 2 * number, more = 1; more != 0; rest >>= 5)
-        mappings += "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"[(rest & 31) | (more = rest > 31 ? 32 : 0)];
+        mappings +=
+            "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"[(rest & 31) |
+                                                                               (more = rest > 31 ? 32 : 0)];
     };
     std::vector<std::array<int, 4>> entries{{0, 0, 0, 0}};  // line, column, source, source line
     while (entries.size() < 30) {
       const auto last = entries.back();
       const bool new_line = random() % 3 == 0;
       const int step = 2 + static_cast<int>(random() % 2000);
-      entries.push_back({last[0] + (new_line ? 1 : 0), (new_line ? 0 : last[1]) + step, static_cast<int>(random() % 2), static_cast<int>(random() % 99'999)});
+      entries.push_back({last[0] + (new_line ? 1 : 0), (new_line ? 0 : last[1]) + step,
+                         static_cast<int>(random() % 2), static_cast<int>(random() % 99'999)});
       mappings += new_line ? ";" : entries.size() > 2 ? "," : "";
       put(step), put(entries.back()[2] - last[2]), put(entries.back()[3] - last[3]), put(0);
     }
-    const std::string plain = R"({"sourceRoot":"../src","sources":["a.ts","b%20c.ts"],"mappings":")" + mappings + "\"}";
+    const std::string plain =
+        R"({"sourceRoot":"../src","sources":["a.ts","b%20c.ts"],"mappings":")" + mappings + "\"}";
     const int shift = round % 2 * 7;
-    const SourceMap map(shift == 0 ? "\xEF\xBB\xBF" + plain : R"({"sections":[{"offset":{"line":7,"column":0},"map":)" + plain + "}]}", "/app/out");
+    const SourceMap map(shift == 0 ? "\xEF\xBB\xBF" + plain
+                                   : R"({"sections":[{"offset":{"line":7,"column":0},"map":)" + plain + "}]}",
+                        "/app/out");
     for (const auto& [line, column, source, source_line] : std::span(entries).subspan(1)) {
       const auto origin = map.at(line + shift + 1, column + 2);
-      EXPECT_EQ(origin ? origin->path + ":" + std::to_string(origin->line) : "", (source == 0 ? "/app/src/a.ts:" : "/app/src/b c.ts:") + std::to_string(source_line + 1));
+      EXPECT_EQ(origin ? origin->path + ":" + std::to_string(origin->line) : "",
+                (source == 0 ? "/app/src/a.ts:" : "/app/src/b c.ts:") + std::to_string(source_line + 1));
     }
     EXPECT_FALSE(map.at(1000, 1));
   }
@@ -113,13 +124,16 @@ std::string as(const char* format, const Profile& profile, Split split = Split::
 
 std::string synthetic_ark_profile() {
   const auto node = [](int id, const char* name, const char* children, int line = 4) {
-    return fmt::format(R"({{"id":{},"callFrame":{{"functionName":"{}","moduleName":"{}","scriptId":"1","url":"{}","lineNumber":{},"columnNumber":2}},"hitCount":99,"children":[{}]}})",
-                       id, name, line < 0 ? "" : "entry", line < 0 ? "" : "ets/pages/Main.ets", line, children);
+    return fmt::format(
+        R"({{"id":{},"callFrame":{{"functionName":"{}","moduleName":"{}","scriptId":"1","url":"{}","lineNumber":{},"columnNumber":2}},"hitCount":99,"children":[{}]}})",
+        id, name, line < 0 ? "" : "entry", line < 0 ? "" : "ets/pages/Main.ets", line, children);
   };
-  return R"({"tid":77,"startTime":1000,"endTime":4600,"gcTime":0,"otherTime":0,"nodes":[)" + node(1, "(root)", "2,3,4", -1) + "," +
-         node(2, "(program)", "", -1) + "," + node(3, "(idle)", "", -1) + "," + node(4, "build", "5,6,7,8,9,10") + "," +
-         node(5, "say \"hi\"(AINT)", "", 9) + "," + node(6, "say \"hi\"(AINT-D)(DEOPT:NotInt)", "", 9) + "," + node(7, "draw(0x7f12)(NAPI)", "") + "," +
-         node(8, "sort(BUILTIN)", "") + "," + node(9, "layout(GC)", "", 19) + "," + node(10, "layout(AOT)", "", 19) +
+  return R"({"tid":77,"startTime":1000,"endTime":4600,"gcTime":0,"otherTime":0,"nodes":[)" +
+         node(1, "(root)", "2,3,4", -1) + "," + node(2, "(program)", "", -1) + "," +
+         node(3, "(idle)", "", -1) + "," + node(4, "build", "5,6,7,8,9,10") + "," +
+         node(5, "say \"hi\"(AINT)", "", 9) + "," + node(6, "say \"hi\"(AINT-D)(DEOPT:NotInt)", "", 9) + "," +
+         node(7, "draw(0x7f12)(NAPI)", "") + "," + node(8, "sort(BUILTIN)", "") + "," +
+         node(9, "layout(GC)", "", 19) + "," + node(10, "layout(AOT)", "", 19) +
          R"(],"samples":[2,4,5,6,7,8,9,10,2],"timeDeltas":[0,100,200,300,400,500,600,700,800]})";
 }
 
@@ -136,27 +150,36 @@ TEST(Ark, StatesBecomeKindsOfFrame) {
   EXPECT_THAT(as("collapsed", profile, Split::tier), testing::ContainsRegex("deoptimized.*say.* 400\n"));
   std::map<Category, uint64_t> weights;
   for (const StackWeight& stack : merged(select(profile, {})).stacks) weights[stack.category] += stack.weight;
-  EXPECT_EQ(weights, (std::map<Category, uint64_t>{{Category::user, 1700}, {Category::gc, 700}, {Category::runtime, 600}, {Category::native, 500}, {Category::unknown, 100}}));
+  EXPECT_EQ(weights, (std::map<Category, uint64_t>{{Category::user, 1700},
+                                                   {Category::gc, 700},
+                                                   {Category::runtime, 600},
+                                                   {Category::native, 500},
+                                                   {Category::unknown, 100}}));
 }
 
 TEST(Ark, TheCurrentFormIsWrittenWithItsStateTimes) {
   const Profile profile = from_ark(synthetic_ark_profile());
   const std::string text = as("ark", profile);
-  EXPECT_THAT(text, testing::MatchesRegex(R"(\{"tid":77,"startTime":0,"endTime":3600,"gcTime":700,"cInterpreterTime":0,"asmInterpreterTime":300,)"
-                                          R"("aotTime":800,"asmInterpreterDeoptTime":400,"builtinTime":600,"napiTime":500,"arkuiEngineTime":0,)"
-                                          R"("runtimeTime":0,"jitTime":0,"otherTime":300,"nodes":.*root.*program.*idle.*"samples":.*"timeDeltas":.*)"));
+  EXPECT_THAT(
+      text,
+      testing::MatchesRegex(
+          R"(\{"tid":77,"startTime":0,"endTime":3600,"gcTime":700,"cInterpreterTime":0,"asmInterpreterTime":300,)"
+          R"("aotTime":800,"asmInterpreterDeoptTime":400,"builtinTime":600,"napiTime":500,"arkuiEngineTime":0,)"
+          R"("runtimeTime":0,"jitTime":0,"otherTime":300,"nodes":.*root.*program.*idle.*"samples":.*"timeDeltas":.*)"));
   EXPECT_EQ(as("collapsed", from_ark(text), Split::tier), as("collapsed", profile, Split::tier));
 }
 
 TEST(Ark, TheEarlyTraceEventsAreRead) {
-  const std::string tail = R"("cat":"disabled-by-default-ark.cpu_profiler","id":"0x2","name":"ProfileChunk","ph":"P","pid":5,"tid":6,"ts":1,"tts":1})";
+  const std::string tail =
+      R"("cat":"disabled-by-default-ark.cpu_profiler","id":"0x2","name":"ProfileChunk","ph":"P","pid":5,"tid":6,"ts":1,"tts":1})";
   const std::string text =
       R"([{"args":{"data":{"frames":[]}},"cat":"disabled-by-default-devtools.timeline","name":"TracingStartedInBrowser","ph":"I","pid":5},)"
       R"({"args":{"data":{"startTime":9}},"cat":"disabled-by-default-ark.cpu_profiler","id":"0x2","name":"Profile","ph":"P","pid":5},)"
       R"x({"args":{"data":{"cpuProfile":{"nodes":[{"callFrame":{"codeType":"JS","functionName":"(root)","scriptId":0},"id":1},)x"
       R"({"callFrame":{"codeType":"JS","columnNumber":1,"functionName":"run","lineNumber":"6","scriptId":1,"url":"a.js"},"id":2,"parent":1},)"
       R"({"callFrame":{"codeType":"jsvm","functionName":"garbage collector","scriptId":0},"id":3,"parent":2}],"samples":[2,3]},"lines":[6,0],"timeDeltas":[5,500]}},)" +
-      tail + R"(,{"args":{"data":{"cpuProfile":{"samples":[2,2]},"lines":[6,6],"timeDeltas":[300,100]}},)" + tail + ",\n]";
+      tail + R"(,{"args":{"data":{"cpuProfile":{"samples":[2,2]},"lines":[6,6],"timeDeltas":[300,100]}},)" +
+      tail + ",\n]";
   EXPECT_EQ(as("collapsed", from_ark(text)), "run (a.js:7) 600\nrun (a.js:7);[GC] 300\n");
 }
 

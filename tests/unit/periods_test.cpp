@@ -18,9 +18,11 @@ namespace {
 std::multiset<std::string> spelled_samples(const Profile& profile) {
   std::multiset<std::string> samples;
   for (const Profile::Sample& sample : profile.samples(Event::cpu)) {
-    std::string text = fmt::format("{} {} {} {}", sample.time, sample.weight, profile.threads[sample.thread].name, profile.label(sample.labels, "key"));
+    std::string text = fmt::format("{} {} {} {}", sample.time, sample.weight,
+                                   profile.threads[sample.thread].name, profile.label(sample.labels, "key"));
     for (auto at = sample.stack; at != 0; at = profile.stacks[at].caller)
-      text += fmt::format(" {}:{}", profile.function_of(profile.stacks[at].frame).name, profile.frames[profile.stacks[at].frame].line);
+      text += fmt::format(" {}:{}", profile.function_of(profile.stacks[at].frame).name,
+                          profile.frames[profile.stacks[at].frame].line);
     samples.insert(text);
   }
   return samples;
@@ -34,7 +36,8 @@ TEST(Periods, HoldEverySampleOnceAndEachStandsAlone) {
     ProfileBuilder joined;
     std::vector<ProfileBuilder> files(1);
     for (ProfileBuilder* builder : {&uncut, &joined, &files[0]}) builder->begin_file(0);
-    Restater restater([&](const record::Record& record) { joined.add(1, record), files.back().add(1, record); }, false, {});
+    Restater restater(
+        [&](const record::Record& record) { joined.add(1, record), files.back().add(1, record); }, false, {});
     const auto send = [&](const record::Record& record) {
       uncut.add(1, record);
       if (restater.add(record)) restater.write_slice();
@@ -49,7 +52,10 @@ TEST(Periods, HoldEverySampleOnceAndEachStandsAlone) {
       send(record::Stacks{step, {{caller == 0 ? 0 : step - caller, step}}});
       send(record::LabelSet{step, {{"key", std::to_string(below(3))}}});
       usable.push_back(step);
-      send(record::Samples{Event::cpu, 10 * step, {{.thread = 1, .stack = usable[1 + below(usable.size() - 1)], .weight = step, .labels = step}}});
+      send(record::Samples{
+          Event::cpu,
+          10 * step,
+          {{.thread = 1, .stack = usable[1 + below(usable.size() - 1)], .weight = step, .labels = step}}});
       if (below(30) == 0) {
         std::erase_if(usable, [&](record::Id id) { return id != 0 && below(2) == 0; });
         send(record::Retain{usable, true});
@@ -73,8 +79,10 @@ TEST(Periods, HoldEverySampleOnceAndEachStandsAlone) {
 
 TEST(Periods, OnlyTheirOwnNamesAreRecognized) {
   EXPECT_EQ((PeriodName{1'798'859'520, 60, 0xAB}.text()), "20270102T031200Z-60s-000000ab.sonde");
-  EXPECT_EQ(PeriodName::parse("20270102T031200Z-60s-000000ab.sonde").value_or(PeriodName()).end(), 1'798'859'580);
-  for (const char* other : {"20270102T031200Z-60s-000000ab (copy).sonde", "20270102T031200Z-60s-000000ab.sonde.gz", "20270102T031200Z-", "app.sonde"})
+  EXPECT_EQ(PeriodName::parse("20270102T031200Z-60s-000000ab.sonde").value_or(PeriodName()).end(),
+            1'798'859'580);
+  for (const char* other : {"20270102T031200Z-60s-000000ab (copy).sonde",
+                            "20270102T031200Z-60s-000000ab.sonde.gz", "20270102T031200Z-", "app.sonde"})
     EXPECT_FALSE(PeriodName::parse(other)) << other;
 }
 
@@ -82,7 +90,8 @@ TEST(TimeRanges, AreReadAsPeopleTypeThem) {
   constexpr int64_t kMidnight = 1'798'848'000;  // 2027-01-02
   const auto range = [](const TypedRange& typed) {
     const TimeRange found = typed.within({(kMidnight - 7200) * 1'000'000, (kMidnight + 14'400) * 1'000'000});
-    return std::pair(static_cast<int64_t>(found.start / 1'000'000) - kMidnight, static_cast<int64_t>(found.end / 1'000'000) - kMidnight);
+    return std::pair(static_cast<int64_t>(found.start / 1'000'000) - kMidnight,
+                     static_cast<int64_t>(found.end / 1'000'000) - kMidnight);
   };
   using Seconds = std::pair<int64_t, int64_t>;
   EXPECT_EQ(range({.at = " 3:12 utc"}), Seconds(11'520, 11'580));
@@ -91,7 +100,8 @@ TEST(TimeRanges, AreReadAsPeopleTypeThem) {
   EXPECT_EQ(range({"", "23:00Z"}), Seconds(-7200, -3600));
   EXPECT_EQ(range({"-10m"}), Seconds(13'800, 14'400));
   EXPECT_EQ(range({"1h", "90 MIN"}), Seconds(-3600, -1800));
-  for (const TypedRange& wrong : {TypedRange{"25:00"}, {.at = "12:00Z"}, {.at = "5s"}, {"2h", "1h"}, {"7h"}}) EXPECT_THROW(range(wrong), Error);
+  for (const TypedRange& wrong : {TypedRange{"25:00"}, {.at = "12:00Z"}, {.at = "5s"}, {"2h", "1h"}, {"7h"}})
+    EXPECT_THROW(range(wrong), Error);
 }
 
 }  // namespace

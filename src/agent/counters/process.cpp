@@ -7,7 +7,8 @@
 namespace sonde::counters {
 namespace {
 
-void add_figure(const char* section, const char* name, const char* unit, Variance variance, std::function<uint64_t()> get) {
+void add_figure(const char* section, const char* name, const char* unit, Variance variance,
+                std::function<uint64_t()> get) {
   add_number({.name = name, .unit = unit, .section = section, .variance = variance}, std::move(get));
 }
 

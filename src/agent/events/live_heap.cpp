@@ -71,14 +71,15 @@ void LiveHeap::begin_batch() {
   batch_full_start_ = last_full_start_;
 }
 
-size_t LiveHeap::write_census(const std::vector<Object>& objects, uint64_t time, bool full, Definitions& definitions) {
+size_t LiveHeap::write_census(const std::vector<Object>& objects, uint64_t time, bool full,
+                              Definitions& definitions) {
   struct Sums {
     double bytes = 0;
     double objects = 0;
     double variance = 0;
     double age = 0;
   };
-  
+
   std::map<std::array<uint32_t, 3>, Sums> sites;
   for (const Object& object : objects) {
     if (object.born >= time) continue;
@@ -102,9 +103,11 @@ size_t LiveHeap::write_census(const std::vector<Object>& objects, uint64_t time,
 }
 
 void LiveHeap::take_census(Definitions& definitions, bool full) {
-  const size_t sites = write_census(survivors_.objects, full ? batch_full_start_ : batch_collection_, full, definitions);
+  const size_t sites =
+      write_census(survivors_.objects, full ? batch_full_start_ : batch_collection_, full, definitions);
   // A census takes about 15 bytes a site. This holds them to a few kilobytes a second.
-  (full ? next_full_census_ : next_census_) = monotonic_now() + (full ? 0 : kSecond) + sites * 4 * kMillisecond;
+  (full ? next_full_census_ : next_census_) =
+      monotonic_now() + (full ? 0 : kSecond) + sites * 4 * kMillisecond;
 }
 
 void LiveHeap::end_batch(Definitions& definitions, bool last) {

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "runtimes/coreclr/abi.h"
 #include "binary/thread_id.h"
+#include "runtimes/coreclr/abi.h"
 
 namespace sonde::clr {
 namespace {

@@ -7,8 +7,8 @@
 #include <atomic>
 
 #include "agent/api/opener.h"
-#include "runtimes/coreclr/core_clr.h"
 #include "binary/thread_id.h"
+#include "runtimes/coreclr/core_clr.h"
 
 namespace sonde::clr {
 namespace {
@@ -51,7 +51,6 @@ std::shared_ptr<Session> waiting_for_attach;
 Result join_runtime(void* unknown, const std::optional<SessionRequest>& request, bool attached) noexcept {
   const bool was_resident = static_cast<bool>(resident);
   try {
-    
     if (request && Session::current()) return kAttachBusy;
     const Info info = was_resident ? resident : Info(Object(unknown).query(kProfilerInfo13));
     if (!info || info.version().major < kOldestDotnet) return kNoInterface;

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "agent/thread_table.h"
-#include "runtimes/mono/api.h"
 #include "binary/thread_id.h"
+#include "runtimes/mono/api.h"
 
 namespace sonde::mono {
 

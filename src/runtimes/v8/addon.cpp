@@ -4,8 +4,8 @@
 
 #include "agent/api/opener.h"
 #include "agent/doorbell.h"
-#include "runtimes/v8/node.h"
 #include "binary/thread_id.h"
+#include "runtimes/v8/node.h"
 
 namespace sonde::v8 {
 namespace {
@@ -41,10 +41,12 @@ class Request {
   void answer(std::string_view text) { api.create_text(addon_, text.data(), text.size(), &result); }
   // Throws into JavaScript for an error.
   bool check(sonde_status status) const {
-    constexpr const char* kCodes[] = {"OK",         "ALREADY_STARTED", "NOT_STARTED",      "BAD_INTERVAL", "SEGMENT_NOT_HELD",
-                                      "SHUT_DOWN",  "BAD_ARGUMENT",    "BUFFER_TOO_SMALL", "NOT_FOUND",    "NOT_STREAMING",
-                                      "UNSUPPORTED", "FILE",           "INTERNAL"};
-    if (status != SONDE_OK) api.throw_error(addon_, (std::string("SONDE_") + kCodes[status]).c_str(), sonde_last_error());
+    constexpr const char* kCodes[] = {
+        "OK",           "ALREADY_STARTED",  "NOT_STARTED", "BAD_INTERVAL",  "SEGMENT_NOT_HELD", "SHUT_DOWN",
+        "BAD_ARGUMENT", "BUFFER_TOO_SMALL", "NOT_FOUND",   "NOT_STREAMING", "UNSUPPORTED",      "FILE",
+        "INTERNAL"};
+    if (status != SONDE_OK)
+      api.throw_error(addon_, (std::string("SONDE_") + kCodes[status]).c_str(), sonde_last_error());
     return status == SONDE_OK;
   }
 
@@ -60,7 +62,8 @@ template <class Work>
 sonde_status waiting_for_writer(Work work) {
   const auto mark = [](bool waiting) {
     const std::lock_guard lock(resident->mutex);
-    if (const auto own = resident->threads.find(own_thread_id()); own != resident->threads.end()) own->second.in_call = waiting;
+    if (const auto own = resident->threads.find(own_thread_id()); own != resident->threads.end())
+      own->second.in_call = waiting;
   };
   follow_session(true);
   mark(true);
@@ -79,8 +82,9 @@ void preload(Request& request) {
 
 void start(Request& request) {
   join(request.addon());
-  const sonde_options options{sizeof options, static_cast<uint32_t>(request.number(0)),
-                              static_cast<int32_t>(std::clamp<int64_t>(request.number(1), INT32_MIN, INT32_MAX)), 0};
+  const sonde_options options{
+      sizeof options, static_cast<uint32_t>(request.number(0)),
+      static_cast<int32_t>(std::clamp<int64_t>(request.number(1), INT32_MIN, INT32_MAX)), 0};
   request.check(waiting_for_writer([&] { return sonde_start(&options); }));
 }
 
@@ -95,11 +99,13 @@ void stop(Request& request) {
 }
 
 void stop_to_file(Request& request) {
-  request.check(waiting_for_writer([&] { return sonde_stop_to_file(request.text(0).c_str(), request.text(1).c_str()); }));
+  request.check(waiting_for_writer(
+      [&] { return sonde_stop_to_file(request.text(0).c_str(), request.text(1).c_str()); }));
 }
 
 void make_labels(Request& request) {
-  if (sonde_labels labels = 0; request.check(sonde_make_labels(request.number(0), request.text(1).c_str(), request.text(2).c_str(), &labels)))
+  if (sonde_labels labels = 0; request.check(
+          sonde_make_labels(request.number(0), request.text(1).c_str(), request.text(2).c_str(), &labels)))
     request.answer(labels);
 }
 
@@ -124,7 +130,8 @@ const char* take_residence(Addon* addon) {
   if (const char* missing = api.load()) return missing;
   const uint32_t* version = nullptr;
   api.node_version(addon, &version);
-  resident = new Resident{.version = std::to_string(version[0]) + "." + std::to_string(version[1]) + "." + std::to_string(version[2]),
+  resident = new Resident{.version = std::to_string(version[0]) + "." + std::to_string(version[1]) + "." +
+                                     std::to_string(version[2]),
                           .layout = Layout::of_this_process()};
   sonde::api::set_opener([](const SessionRequest& own) { return open_session(own, true); });
   return nullptr;
@@ -133,12 +140,15 @@ const char* take_residence(Addon* addon) {
 }  // namespace
 }  // namespace sonde::v8
 
-extern "C" [[gnu::visibility("default")]] sonde::v8::Value napi_register_module_v1(sonde::v8::Addon* addon, sonde::v8::Value exports) {
+extern "C" [[gnu::visibility("default")]] sonde::v8::Value napi_register_module_v1(sonde::v8::Addon* addon,
+                                                                                   sonde::v8::Value exports) {
   using namespace sonde::v8;
   // Other runtimes offer Node-API without V8.
   static const char* const missing = take_residence(addon);
   if (missing != nullptr) {
-    if (api.throw_error != nullptr) api.throw_error(addon, "SONDE_UNSUPPORTED", (std::string("this runtime lacks ") + missing + "; use Node.js 20, 22 or 24.").c_str());
+    if (api.throw_error != nullptr)
+      api.throw_error(addon, "SONDE_UNSUPPORTED",
+                      (std::string("this runtime lacks ") + missing + "; use Node.js 20, 22 or 24.").c_str());
     return nullptr;
   }
   offer<preload>(addon, exports, "preload");

@@ -41,6 +41,7 @@ const char* Api::load() {
   bind(create_text, "napi_create_string_utf8");
   bind(create_number, "napi_create_double");
   bind(throw_error, "napi_throw_error");
+  bind(default_loop, "uv_default_loop");
   bind(handle_size, "uv_handle_size");
   bind(prepare_init, "uv_prepare_init");
   bind(prepare_start, "uv_prepare_start");

@@ -13,8 +13,8 @@ struct Isolate;
 struct HeapProfiler;
 struct Environment;
 struct Loop;
-struct Addon;  // napi_env
-struct Call;   // napi_callback_info
+struct Addon;                    // napi_env
+struct Call;                     // napi_callback_info
 using Value = const uintptr_t*;  // a handle, which is also a napi_value
 
 // v8::JitCodeEvent, in v8-callbacks.h.
@@ -78,7 +78,7 @@ struct Api {
   const char* (*version)();
   Isolate* (*current_isolate)();
   Value (*current_context)(Isolate*);
-  
+
   void (*set_code_handler)(Isolate*, int options, void (*)(const CodeEvent*));
   void (*code_range)(Isolate*, uintptr_t* start, size_t* size);
   void (*builtins_range)(Isolate*, uintptr_t* start, size_t* size);
@@ -110,6 +110,7 @@ struct Api {
   int (*create_number)(Addon*, double, Value*);
   int (*throw_error)(Addon*, const char* code, const char* message);
 
+  Loop* (*default_loop)();
   size_t (*handle_size)(int type);
   int (*prepare_init)(Loop*, void* handle);
   int (*prepare_start)(void* handle, void (*)(void* handle));

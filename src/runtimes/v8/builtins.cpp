@@ -11,7 +11,8 @@ uintptr_t copy_at_end(Builtins::Range compiled, Builtins::Range original) {
   constexpr size_t kCompared = 256;
   constexpr size_t kSlack = 512 << 10;
   const uintptr_t last = (compiled.start + compiled.size - original.size) & ~(sampling::kPageSize - 1);
-  for (uintptr_t at = last; last - at <= kSlack && compiled.holds(at) && !compiled.holds(original.start); at -= sampling::kPageSize) {
+  for (uintptr_t at = last; last - at <= kSlack && compiled.holds(at) && !compiled.holds(original.start);
+       at -= sampling::kPageSize) {
     if (sampling::readable(at) && bytes_at(at, kCompared) == bytes_at(original.start, kCompared)) return at;
   }
   return original.start;
@@ -43,22 +44,25 @@ void Builtins::add_isolate(uintptr_t owner, std::vector<Builtin> reported, Range
     for (Builtin& builtin : all_) builtin.offset -= base;
     first_copy_ = base;
   }
-uintptr_t inner = compiled.start + compiled.size;
+  uintptr_t inner = compiled.start + compiled.size;
   for (const uintptr_t copy : {base, own_copy.start, copy_at_end(compiled, {base, own_copy.size})}) {
- if (compiled.holds(copy)) inner = copy;
+    if (compiled.holds(copy)) inner = copy;
     // One outside the compilers' range is the program's own, and stays.
-    if (std::ranges::none_of(ranges_, [&](const Owned& known) { return known.is_copy && known.range.start == copy; }))
+    if (std::ranges::none_of(ranges_,
+                             [&](const Owned& known) { return known.is_copy && known.range.start == copy; }))
       ranges_.push_back({compiled.holds(copy) ? owner : copy, {copy, own_copy.size}, true});
   }
-  
+
   const size_t rest = std::min(inner - compiled.start + own_copy.size, compiled.size);
   ranges_.push_back({owner, {compiled.start, inner - compiled.start}, false});
   ranges_.push_back({owner, {compiled.start + rest, compiled.size - rest}, false});
+  ++changes_;
 }
 
 void Builtins::remove_isolate(uintptr_t owner) {
   const std::lock_guard lock(mutex_);
   std::erase_if(ranges_, [&](const Owned& known) { return known.owner == owner; });
+  ++changes_;
 }
 
 const Builtins::Builtin* Builtins::at(uintptr_t address) {
@@ -72,7 +76,8 @@ const Builtins::Builtin* Builtins::at(uintptr_t address) {
 
 std::optional<Region> Builtins::region_at(uintptr_t address) {
   const std::lock_guard lock(mutex_);
-  const auto known = std::ranges::find_if(ranges_, [&](const Owned& one) { return one.range.holds(address); });
+  const auto known =
+      std::ranges::find_if(ranges_, [&](const Owned& one) { return one.range.holds(address); });
   if (known == ranges_.end()) return std::nullopt;
   Region region{.start = known->range.start,
                 .size = static_cast<uint32_t>(known->range.size),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "binary/byte_reader.h"
@@ -29,6 +30,8 @@ class Builtins {
   void add_isolate(uintptr_t owner, std::vector<Builtin> reported, Range own_copy, Range compiled);
   void remove_isolate(uintptr_t owner);
 
+  // Counts the isolates that have come and gone.
+  uint64_t changes() const { return changes_; }
   const Builtin* at(uintptr_t address);
   Bytes code_of(const Builtin& builtin) const { return bytes_at(first_copy_ + builtin.offset, builtin.size); }
   std::optional<Region> region_at(uintptr_t address);
@@ -44,6 +47,7 @@ class Builtins {
   std::vector<Builtin> all_;  // by offset, and set only once
   uintptr_t first_copy_ = 0;
   std::vector<Owned> ranges_;
+  std::atomic<uint64_t> changes_{0};
 };
 
 // That of all V8's code.

@@ -3,7 +3,6 @@
 #include <charconv>
 #include <map>
 
-
 namespace sonde::v8 {
 namespace {
 
@@ -29,9 +28,12 @@ std::map<uint32_t, Position> deoptimizations_in(Bytes relocations) {
   std::map<uint32_t, Position> by_id;
   for (size_t at = 0; at + kGroupSize <= forwards.size(); ++at) {
     const Bytes group = Bytes(forwards).substr(at, kGroupSize);
-    const auto follows = [&](size_t place, int modes) { return group[place] == group[0] + 4 * modes && group[place + 1] == 0; };
+    const auto follows = [&](size_t place, int modes) {
+      return group[place] == group[0] + 4 * modes && group[place + 1] == 0;
+    };
     if ((group[0] & 3) != 3 || !follows(6, 1) || !follows(12, 2) || !follows(15, 3)) continue;
-    by_id[read_at<uint32_t>(group, 17)] = {uint64_t{read_at<uint32_t>(group, 2) + 1} << 1 | uint64_t{read_at<uint32_t>(group, 8) + 1} << 31};
+    by_id[read_at<uint32_t>(group, 17)] = {uint64_t{read_at<uint32_t>(group, 2) + 1} << 1 |
+                                           uint64_t{read_at<uint32_t>(group, 8) + 1} << 31};
     at += kGroupSize - 1;
   }
   return by_id;
@@ -67,7 +69,8 @@ std::vector<Landmark> find_landmarks(Bytes body, size_t instructions_size, Bytes
   const std::map<uint32_t, Position> by_id = deoptimizations_in(relocations);
   std::vector<Landmark> landmarks;
   const auto add = [&](size_t end, int64_t id) {
-    if (const auto found = by_id.find(id); found != by_id.end() && found->first == id) landmarks.push_back({static_cast<uint32_t>(end - 1), found->second});
+    if (const auto found = by_id.find(id); found != by_id.end() && found->first == id)
+      landmarks.push_back({static_cast<uint32_t>(end - 1), found->second});
   };
   // A MaglevSafepointTable.
   ByteReader in(body, instructions_size + 4);
@@ -89,7 +92,8 @@ std::vector<Landmark> find_landmarks(Bytes body, size_t instructions_size, Bytes
   }
   // A check ends in a conditional jump to its exit.
   const Bytes code = body.substr(0, std::min<size_t>(first_exit, instructions_size));
-  for (size_t at = code.find('\x0F'); at != Bytes::npos && at + 6 <= code.size(); at = code.find('\x0F', at + 1)) {
+  for (size_t at = code.find('\x0F'); at != Bytes::npos && at + 6 <= code.size();
+       at = code.find('\x0F', at + 1)) {
     const int64_t target = static_cast<int64_t>(at) + 6 + read_at<int32_t>(code, at + 2) - first_exit;
     if ((code[at + 1] & 0xF0) == 0x80 && target % kExitSize == 0) add(at + 6, target / kExitSize);
   }
@@ -118,8 +122,9 @@ CodeName::CodeName(std::string_view text) {
   if (tier == Tier::none) {
     const size_t source = text.starts_with("RegExp.") ? text.find("src: '") : text.npos;
     name = !text.starts_with("RegExp") ? "[stub]"
-           : source == text.npos       ? "RegExp /" + std::string(text.substr(text.find(':') + 1)) + "/"
-                                       : "RegExp /" + std::string(text.substr(source + 6, text.rfind("' flags") - source - 6)) + "/";
+           : source == text.npos
+               ? "RegExp /" + std::string(text.substr(text.find(':') + 1)) + "/"
+               : "RegExp /" + std::string(text.substr(source + 6, text.rfind("' flags") - source - 6)) + "/";
     return;
   }
   text.remove_prefix(text.find(':') + 1);

@@ -25,7 +25,9 @@ struct Position {
   uint64_t bits = 0;
 
   // Each is -1 for none.
-  int64_t character() const { return (bits & 1) != 0 ? -1 : static_cast<int64_t>(bits >> 1 & 0x3FFF'FFFF) - 1; }
+  int64_t character() const {
+    return (bits & 1) != 0 ? -1 : static_cast<int64_t>(bits >> 1 & 0x3FFF'FFFF) - 1;
+  }
   int inlining() const { return static_cast<int>(bits >> 31 & 0xFFFF) - 1; }
 };
 

@@ -14,7 +14,8 @@ constexpr uint64_t kMemory = 2 * kSecond;
 void CodeTable::place(uintptr_t start, size_t size, std::shared_ptr<const Code> code, uint64_t now) {
   auto next = current_.lower_bound(start);
   if (next != current_.begin() && start - std::prev(next)->first < std::prev(next)->second->size) --next;
-  for (; next != current_.end() && next->first < start + std::max<size_t>(size, 1); next = current_.erase(next)) {
+  for (; next != current_.end() && next->first < start + std::max<size_t>(size, 1);
+       next = current_.erase(next)) {
     next->second->until = now;
     replaced_.push_back(std::move(next->second));
   }

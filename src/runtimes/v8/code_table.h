@@ -15,7 +15,9 @@ class CodeTable {
   struct Placement {
     Placement(uintptr_t start, size_t size, std::shared_ptr<const Code> code, uint64_t since)
         : start(start), size(size), code(std::move(code)), since(since) {}
-    bool held_at(uint64_t time) const { return since <= time && time < until.load(std::memory_order_relaxed); }
+    bool held_at(uint64_t time) const {
+      return since <= time && time < until.load(std::memory_order_relaxed);
+    }
 
     const uintptr_t start;
     const size_t size;

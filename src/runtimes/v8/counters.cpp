@@ -53,19 +53,23 @@ void add_all() {
     const uint64_t began = counted->turn_began;
     return std::max(counted->longest_turn.exchange(0), std::max(counted->busy_time(), began) - began) / 1000;
   });
-  counters::add_number({.name = "event loop busy", .unit = "us", .section = "Node.js", .variance = Variance::monotonic},
-                       [last = uint64_t{0}]() mutable { return last = std::max(last, counted->busy_time() / 1000); });
+  counters::add_number(
+      {.name = "event loop busy", .unit = "us", .section = "Node.js", .variance = Variance::monotonic},
+      [last = uint64_t{0}]() mutable { return last = std::max(last, counted->busy_time() / 1000); });
   for (Counted::Space& space : counted->spaces) {
     const std::string tags = std::string("space=") + space.name;
-    counters::add_number({.name = "heap used", .unit = "bytes", .section = "V8", .tags = tags}, [&space] { return space.used.load(); });
-    counters::add_number({.name = "heap size", .unit = "bytes", .section = "V8", .tags = tags}, [&space] { return space.size.load(); });
+    counters::add_number({.name = "heap used", .unit = "bytes", .section = "V8", .tags = tags},
+                         [&space] { return space.used.load(); });
+    counters::add_number({.name = "heap size", .unit = "bytes", .section = "V8", .tags = tags},
+                         [&space] { return space.size.load(); });
   }
 }
 
 }  // namespace
 
 void refresh_counters(bool at_once) {
-  if (counted == nullptr || (!at_once && (!counted->wanted || monotonic_now() < counted->next_refresh))) return;
+  if (counted == nullptr || (!at_once && (!counted->wanted || monotonic_now() < counted->next_refresh)))
+    return;
   counted->next_refresh = monotonic_now() + 50 * kMillisecond;
   for (size_t index = 0; index < counted->spaces.size(); ++index) {
     SpaceStatistics statistics{.name = ""};
@@ -79,10 +83,13 @@ void refresh_counters(bool at_once) {
 
 void prepare_counters(Isolate* isolate, Loop* loop, void (*wake_main_thread)()) {
   constexpr int kPrepareHandle = 9;
-  counted = new Counted{.isolate = isolate, .loop = loop, .wake = wake_main_thread, .spaces = std::vector<Counted::Space>(api.space_count(isolate))};
+  counted = new Counted{.isolate = isolate,
+                        .loop = loop,
+                        .wake = wake_main_thread,
+                        .spaces = std::vector<Counted::Space>(api.space_count(isolate))};
   counted->origin -= api.idle_time(loop);
   refresh_counters(true);
-  // The main thread's loop is never closed, so neither is this.
+  // The default loop is never closed, so neither is this.
   static void* const handle = calloc(1, api.handle_size(kPrepareHandle));
   if (handle == nullptr || api.prepare_init(loop, handle) != 0) return;
   api.prepare_start(handle, before_waiting);

@@ -29,18 +29,20 @@ record::Id FrameNamer::module_of(const std::string& name, ModuleKind kind) {
 }
 
 record::Id FrameNamer::function_of(const CodeName& name, const Script* script) {
-  record::Id& id = functions_[name.name + '\0' + name.url + ':' + std::to_string(name.line) + ':' + std::to_string(name.column)];
+  record::Id& id = functions_[name.name + '\0' + name.url + ':' + std::to_string(name.line) + ':' +
+                              std::to_string(name.column)];
   if (id != 0) return id;
   if (name.url.empty())
     return id = definitions_.add(record::Function{
-               .module = name.name.starts_with('[') ? 0 : module_of("V8", ModuleKind::runtime), .name = name.name});
+               .module = name.name.starts_with('[') ? 0 : module_of("V8", ModuleKind::runtime),
+               .name = name.name});
   const std::string path = script_path(name.url);
-  return id = definitions_.add(
-             record::Function{.module = module_of(package_of(path), ModuleKind::managed),
-                              .name = name.name.empty() ? "(anonymous)" : name.name,
-                              .file = definitions_.source_file(path, script != nullptr ? script->source_map : ""),
-                              .line = name.line,
-                              .column = name.column});
+  return id = definitions_.add(record::Function{
+             .module = module_of(package_of(path), ModuleKind::managed),
+             .name = name.name.empty() ? "(anonymous)" : name.name,
+             .file = definitions_.source_file(path, script != nullptr ? script->source_map : ""),
+             .line = name.line,
+             .column = name.column});
 }
 
 record::Frame FrameNamer::frame_in(const Code& function, Position position) {
@@ -53,19 +55,24 @@ record::Frame FrameNamer::frame_in(const Code& function, Position position) {
 
 record::Id FrameNamer::describe(const Code& code, int64_t offset) {
   record::Location location{.tier = code.tier};
-  Position position = code.landmarks.empty() ? position_at(code.positions, std::max<int64_t>(offset, -1)) : position_at(code.landmarks, offset);
+  Position position = code.landmarks.empty() ? position_at(code.positions, std::max<int64_t>(offset, -1))
+                                             : position_at(code.landmarks, offset);
   while (static_cast<size_t>(position.inlining()) < code.inlinings.size() &&
          location.frames.size() + 1 < record::kMaxFramesPerLocation) {
     const Code::Inlining& inlining = code.inlinings[position.inlining()];
     static const Code& unnamed = *new Code;
-    location.frames.push_back(frame_in(inlining.function ? *inlining.function : inlining.bytecode == 0 ? code : unnamed, position));
+    location.frames.push_back(frame_in(inlining.function        ? *inlining.function
+                                       : inlining.bytecode == 0 ? code
+                                                                : unnamed,
+                                       position));
     position = inlining.call;
   }
   location.frames.push_back(frame_in(code, position));
   std::ranges::reverse(location.frames);
   // Many addresses share a place in the source, as does code that has moved.
   std::vector<uint32_t> key{static_cast<uint32_t>(code.tier)};
-  for (const record::Frame& frame : location.frames) key.insert(key.end(), {frame.function, frame.line, frame.column});
+  for (const record::Frame& frame : location.frames)
+    key.insert(key.end(), {frame.function, frame.line, frame.column});
   record::Id& id = locations_[key];
   return id != 0 ? id : id = definitions_.add(std::move(location));
 }
@@ -79,7 +86,8 @@ record::Id FrameNamer::location_of(const CodeName& name) {
 
 const FrameNamer::Known& FrameNamer::known(uint64_t frame, uint64_t time) {
   Known& entry = known_[frame];
-  if (entry.builtin != nullptr || entry.native || (entry.placement && entry.placement->held_at(time))) return entry;
+  if (entry.builtin != nullptr || entry.native || (entry.placement && entry.placement->held_at(time)))
+    return entry;
   const bool bytecode = (frame & kBytecode) != 0;
   const uintptr_t address = frame & ~kBytecode;
   entry = {.frame = frame};
@@ -89,7 +97,10 @@ const FrameNamer::Known& FrameNamer::known(uint64_t frame, uint64_t time) {
     entry.builtin = builtin;
     entry.frame = Runtime::kNamed | location_of(name);
   } else if ((entry.placement = code_.at(address, time))) {
-    entry.frame = Runtime::kNamed | describe(*entry.placement->code, static_cast<int64_t>(address - entry.placement->start - (bytecode ? sampling::v8::kBytecodeLead : 0)));
+    entry.frame =
+        Runtime::kNamed |
+        describe(*entry.placement->code, static_cast<int64_t>(address - entry.placement->start -
+                                                              (bytecode ? sampling::v8::kBytecodeLead : 0)));
   } else if (bytecode || builtins_.region_at(address)) {
     entry.frame = Runtime::kNamed | definitions_.label(kUnnamedScript);
   } else {
@@ -101,21 +112,23 @@ const FrameNamer::Known& FrameNamer::known(uint64_t frame, uint64_t time) {
 // A frame's top slot may hold a stale return address, so that alone does not show that there is no frame.
 bool FrameNamer::lacks_frame(const Known& code, uintptr_t address, const Leaf& leaf) {
   if (code.builtin != nullptr) {
-    return leaf.in_script != 0 &&
-           (code.builtin->role != Role::plain || script_frame_size(builtins_.code_of(*code.builtin)) != leaf.height);
+    return leaf.in_script != 0 && (code.builtin->role != Role::plain ||
+                                   script_frame_size(builtins_.code_of(*code.builtin)) != leaf.height);
   }
   if (!code.placement) return false;
   constexpr size_t kHead = 64;
   constexpr size_t kBaselineHead = 20;  // which has a builtin make its frame
   if (const size_t offset = address - code.placement->start; offset < kHead) {
     const size_t prologue = memory_.copy(code.placement->start, kHead).find(kPrologue);
-    if (prologue != Bytes::npos ? offset <= prologue + 1 : code.placement->code->tier == Tier::baseline && offset < kBaselineHead)
+    if (prologue != Bytes::npos ? offset <= prologue + 1
+                                : code.placement->code->tier == Tier::baseline && offset < kBaselineHead)
       return true;
   }
   // From `mov rsp, rbp; pop rbp` there is at most a comparison and a jump to the return.
   const Bytes around = memory_.copy(address - 8, 9);
-  return around.size() == 9 && (around.ends_with("\xC2") || around.ends_with("\xC3") || around.substr(6).starts_with("\xE5\x5D") ||
-                                around.substr(2).starts_with("\xE5\x5D\x48\x83"));
+  return around.size() == 9 &&
+         (around.ends_with("\xC2") || around.ends_with("\xC3") || around.substr(6).starts_with("\xE5\x5D") ||
+          around.substr(2).starts_with("\xE5\x5D\x48\x83"));
 }
 
 void FrameNamer::add_leaf(uintptr_t address, const Leaf& leaf, uint64_t time) {
@@ -131,20 +144,24 @@ void FrameNamer::add_leaf(uintptr_t address, const Leaf& leaf, uint64_t time) {
     caller = leaf.bytecode;  // it has pushed something, or popped its return address
   }
   // The interpreter's time is that of the function that it runs.
-  if (role == Role::plain || (role == Role::interpreter && (caller & kBytecode) == 0)) named_.push_back(code.frame);
+  if (role == Role::plain || (role == Role::interpreter && (caller & kBytecode) == 0))
+    named_.push_back(code.frame);
   if (caller != 0) named_.push_back(known(caller, time).frame);
 }
 
 std::span<const uint64_t> FrameNamer::name(std::span<const uint64_t> frames, uint64_t time) {
   constexpr size_t kMaxKnown = 50'000;
   if (std::exchange(era_, definitions_.era()) != era_) known_.clear(), locations_.clear();
-  if (known_.size() > kMaxKnown) known_.clear();
+  const uint64_t changes = builtins_.changes();
+  if (std::exchange(isolate_changes_, changes) != changes || known_.size() > kMaxKnown) known_.clear();
   named_.clear();
   for (size_t i = 0; i < frames.size(); ++i) {
     if (frames[i] >> 62 == sampling::v8::kLeaf >> 62 && frames.size() - i > sampling::v8::kLeafWords) {
-      add_leaf(frames[i] & ~sampling::v8::kLeaf, {frames[i + 1], frames[i + 2], frames[i + 3], frames[i + 4]}, time);
+      add_leaf(frames[i] & ~sampling::v8::kLeaf, {frames[i + 1], frames[i + 2], frames[i + 3], frames[i + 4]},
+               time);
       i += sampling::v8::kLeafWords;
-    } else if (const Known& code = known(frames[i], time); code.builtin == nullptr || code.builtin->role != Role::bytecode_handler) {
+    } else if (const Known& code = known(frames[i], time);
+               code.builtin == nullptr || code.builtin->role != Role::bytecode_handler) {
       named_.push_back(code.frame);
     }
   }

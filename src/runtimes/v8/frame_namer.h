@@ -44,6 +44,7 @@ class FrameNamer {
   SafeMemory memory_;
   NumberMap<Known> known_;
   uint64_t era_ = 0;
+  uint64_t isolate_changes_ = 0;
   std::map<std::vector<uint32_t>, record::Id> locations_;
   std::unordered_map<std::string, record::Id> functions_;
   std::map<std::string, record::Id> modules_;

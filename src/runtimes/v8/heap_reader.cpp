@@ -82,7 +82,8 @@ std::pair<uintptr_t, size_t> HeapReader::bytecode_of(uintptr_t function) const {
 
 std::shared_ptr<const Script> HeapReader::script_of(uintptr_t function) {
   constexpr size_t kMaxSourceMap = 16 << 20;
-  const uintptr_t object = type_of(function) == layout_.function_type ? field(function, layout_.function_script) : 0;
+  const uintptr_t object =
+      type_of(function) == layout_.function_type ? field(function, layout_.function_script) : 0;
   if (type_of(object) != kScriptType) return nullptr;
   if (scripts_.size() > next_sweep_) {
     for (auto entry = scripts_.begin(); entry != scripts_.end();)
@@ -108,8 +109,10 @@ void HeapReader::add_inlinings(Code& code, uintptr_t data) const {
   const Bytes entries = bytes_of(element(data, layout_.inlinings_index));
   for (size_t at = 0; at + kEntrySize <= entries.size(); at += kEntrySize) {
     const auto literal = read_at<int32_t>(entries, at + 8);
-    code.inlinings.push_back({.call = {read_at<uint64_t>(entries, at)},
-                              .bytecode = literal < 0 ? 0 : std::max<uintptr_t>(bytecode_of(element(literals, literal)).first, 1)});
+    code.inlinings.push_back(
+        {.call = {read_at<uint64_t>(entries, at)},
+         .bytecode =
+             literal < 0 ? 0 : std::max<uintptr_t>(bytecode_of(element(literals, literal)).first, 1)});
   }
 }
 
@@ -126,7 +129,8 @@ void HeapReader::complete(Code& code, const CodeEvent& event) {
     if (code.tier != Tier::mid_tier || !layout_.has_maglev) return;
     const uintptr_t stream = event.start - layout_.stream_header;
     const size_t body_size = std::max<size_t>(field<uint32_t>(stream, 24), event.size);
-    code.landmarks = find_landmarks(bytes_at(event.start, body_size), event.size, bytes_of(field(stream, 16)));
+    code.landmarks =
+        find_landmarks(bytes_at(event.start, body_size), event.size, bytes_of(field(stream, 16)));
   }
 }
 

@@ -32,7 +32,8 @@ bool HeapSampler::start() {
   constexpr int kKeepCollected = 2 | 4;
   counted_ = 0;
   births_.clear(), newest_.clear(), short_lived_.clear();
-  return api.start_heap_sampling(api.heap_profiler(isolate_), kMeanGap, kMaxDepth, keeps_the_dead() ? kKeepCollected : 0);
+  return api.start_heap_sampling(api.heap_profiler(isolate_), kMeanGap, kMaxDepth,
+                                 keeps_the_dead() ? kKeepCollected : 0);
 }
 
 bool HeapSampler::sample(uint32_t events) {
@@ -80,8 +81,8 @@ NumberMap<uint32_t> HeapSampler::read_frames(AllocationProfile& profile, Harvest
   return frame_of;
 }
 
-// Samples are numbered in order, so it is known how many came and went unseen. Their bytes go to the stacks of
-// the objects that were newest at one count, and gone by the next.
+// Samples are numbered in order, so it is known how many came and went unseen. Their bytes go to the stacks
+// of the objects that were newest at one count, and gone by the next.
 void HeapSampler::count_allocations(std::span<const Seen> samples, Harvest& harvest) {
   constexpr size_t kMaxRemembered = 256;
   const std::span fresh(std::ranges::upper_bound(samples, counted_, {}, &Seen::id), samples.end());
@@ -89,9 +90,11 @@ void HeapSampler::count_allocations(std::span<const Seen> samples, Harvest& harv
   for (const Seen& sample : fresh) harvest.allocated.push_back(sample.object);
   const uint64_t unseen = fresh.back().id - std::exchange(counted_, fresh.back().id) - fresh.size();
   if (keeps_the_dead()) return;
-  std::erase_if(newest_, [&](const Seen& one) { return std::ranges::binary_search(samples, one.id, {}, &Seen::id); });
+  std::erase_if(newest_,
+                [&](const Seen& one) { return std::ranges::binary_search(samples, one.id, {}, &Seen::id); });
   if (!newest_.empty()) short_lived_ = std::exchange(newest_, {});
-  for (auto one = fresh.rbegin(); one != fresh.rend() && newest_.size() < kMaxRemembered && one->id + newest_.size() == counted_; ++one)
+  for (auto one = fresh.rbegin();
+       one != fresh.rend() && newest_.size() < kMaxRemembered && one->id + newest_.size() == counted_; ++one)
     newest_.push_back({*one, harvest.path_to(one->object.frame)});
   if (unseen == 0) return;
   const std::vector<Remembered>& models = short_lived_.empty() ? newest_ : short_lived_;
@@ -113,8 +116,10 @@ void HeapSampler::read(AllocationProfile& profile, Harvest& harvest, bool alloca
   for (const AllocationProfile::Sample& sample : profile.samples().items()) {
     const auto size = static_cast<double>(sample.size);
     const auto frame = frame_of.find(sample.node);
-    samples.push_back({sample.id, {frame != frame_of.end() ? frame->second : Harvest::kRoot, size / -std::expm1(-size / kMeanGap), size,
-                        std::ranges::lower_bound(births_, std::pair(sample.id, uint64_t{0}))->second}});
+    samples.push_back(
+        {sample.id,
+         {frame != frame_of.end() ? frame->second : Harvest::kRoot, size / -std::expm1(-size / kMeanGap),
+          size, std::ranges::lower_bound(births_, std::pair(sample.id, uint64_t{0}))->second}});
     if (harvest.alive) harvest.alive->push_back(samples.back().object);
   }
   std::ranges::sort(samples, {}, &Seen::id);
@@ -132,7 +137,8 @@ std::optional<Harvest> HeapSampler::harvest(Moment moment) {
     full_census_owed_ |= harvest.full;
     next = harvest.full ? &next_full_census_ : &next_census_;
     if (keeps_the_dead()) return std::nullopt;
-    if (harvest.time >= *next || (full_census_owed_ && harvest.time >= next_full_census_)) harvest.alive.emplace();
+    if (harvest.time >= *next || (full_census_owed_ && harvest.time >= next_full_census_))
+      harvest.alive.emplace();
   } else if (moment == (keeps_the_dead() ? Moment::any : Moment::before_collection)) {
     allocations = counting && (keeps_the_dead() || harvest.time >= *next);
   }

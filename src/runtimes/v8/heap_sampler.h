@@ -13,7 +13,7 @@ namespace sonde::v8 {
 struct Harvest {
   static constexpr uint32_t kRoot = UINT32_MAX;
   struct Frame {
-    uint32_t caller;  // an earlier frame, or kRoot
+    uint32_t caller;                           // an earlier frame, or kRoot
     std::shared_ptr<const CodeName> function;  // null where the stack was cut
   };
   struct Object {

@@ -1,9 +1,9 @@
 #include "runtimes/v8/isolates.h"
 
 #include "agent/session.h"
+#include "binary/thread_id.h"
 #include "runtimes/v8/counters.h"
 #include "sampling/v8_frames.h"
-#include "binary/thread_id.h"
 
 namespace sonde::v8 {
 namespace {
@@ -39,7 +39,8 @@ uintptr_t lead_of(const CodeEvent& event) { return event.kind == CodeEvent::byte
 
 void find_inlined_functions(Code& code) {
   for (Code::Inlining& inlining : code.inlinings) {
-    const auto found = inlining.bytecode != 0 ? resident->code.at(inlining.bytecode, UINT64_MAX - 1) : nullptr;
+    const auto found =
+        inlining.bytecode != 0 ? resident->code.at(inlining.bytecode, UINT64_MAX - 1) : nullptr;
     if (found && found->start + kBytecodeLead == inlining.bytecode) inlining.function = found->code;
   }
 }
@@ -51,11 +52,14 @@ void add_code(const CodeEvent& event) {
     return;
   }
   // A function that the engine implements is reported with its builtin's address.
-  if (event.kind == CodeEvent::machine_code && event.function == nullptr && CodeName::tier_of(text) != Tier::none) return;
+  if (event.kind == CodeEvent::machine_code && event.function == nullptr &&
+      CodeName::tier_of(text) != Tier::none)
+    return;
   const auto code = std::make_shared<Code>(Code{.text = std::string(text), .tier = CodeName::tier_of(text)});
   if (event.kind == CodeEvent::wasm) {
     code->tier = text.ends_with("-liftoff") ? Tier::baseline : Tier::optimized;
-    code->text = "JS:*" + std::string(text.substr(text.find(':') + 1, text.rfind('-') - text.find(':') - 1)) + " wasm";
+    code->text =
+        "JS:*" + std::string(text.substr(text.find(':') + 1, text.rfind('-') - text.find(':') - 1)) + " wasm";
   } else if (own->reader) {
     own->reader->complete(*code, event);
   }
@@ -64,13 +68,18 @@ void add_code(const CodeEvent& event) {
   resident->code.add(event.start - lead_of(event), event.size + lead_of(event), code, now);
   // With --interpreted-frames-native-stack, a function's copy of the interpreter is reported in its place.
   if (event.kind == CodeEvent::machine_code && code->tier == Tier::interpreted && own->reader) {
-    if (const auto [start, size] = own->reader->bytecode_of(*event.function); start != 0) resident->code.add(start - kBytecodeLead, size + kBytecodeLead, code, now);
+    if (const auto [start, size] = own->reader->bytecode_of(*event.function); start != 0)
+      resident->code.add(start - kBytecodeLead, size + kBytecodeLead, code, now);
   }
 }
 
 // Moves come on the GC's threads too.
 void on_code(const CodeEvent* event) {
-  if (event->type == CodeEvent::moved) guarded([&] { resident->code.move(event->start - lead_of(*event), event->new_start - lead_of(*event), monotonic_now()); });
+  if (event->type == CodeEvent::moved)
+    guarded([&] {
+      resident->code.move(event->start - lead_of(*event), event->new_start - lead_of(*event),
+                          monotonic_now());
+    });
   if (event->type == CodeEvent::added && own != nullptr) guarded([&] { add_code(*event); });
 }
 
@@ -83,7 +92,8 @@ void hand_over(Moment moment, bool leaving = false) {
     if (const sampling::SampledThread* thread = events.own_thread()) harvest->thread = thread->id;
   });
   const std::lock_guard lock(resident->mutex);
-  if (harvest->thread != 0 && resident->harvests.size() < kMaxWaiting) resident->harvests.push_back(std::move(*harvest));
+  if (harvest->thread != 0 && resident->harvests.size() < kMaxWaiting)
+    resident->harvests.push_back(std::move(*harvest));
 }
 
 void collection_begins(Isolate* /*isolate*/, int /*type*/, int /*flags*/, void* /*data*/) {
@@ -141,7 +151,8 @@ void listen(Isolate* isolate) {
   Builtins::Range compiled;
   api.builtins_range(isolate, &copy.start, &copy.size);
   api.code_range(isolate, &compiled.start, &compiled.size);
-  resident->builtins.add_isolate(reinterpret_cast<uintptr_t>(own), std::exchange(own->builtins, {}), copy, compiled);
+  resident->builtins.add_isolate(reinterpret_cast<uintptr_t>(own), std::exchange(own->builtins, {}), copy,
+                                 compiled);
   api.on_gc_start(isolate, collection_begins, nullptr, kPausingCollections);
   api.on_gc_end(isolate, collection_ends, nullptr, kPausingCollections);
 }
@@ -152,7 +163,8 @@ void Resident::ask_threads() {
   const std::lock_guard lock(mutex);
   for (auto& [id, thread] : threads) {
     if (!std::exchange(thread.asked, true))
-      api.interrupt(thread.environment, [](void*) { follow_session(); }, nullptr);
+      api.interrupt(
+          thread.environment, [](void*) { follow_session(); }, nullptr);
   }
 }
 
@@ -190,7 +202,8 @@ void join(Addon* addon) {
   api.at_cleanup(addon, leave, nullptr);
   api.at_exit(environment, leave, nullptr);
   listen(isolate);
-  if (Loop* loop = nullptr; own_thread_id() == getpid() && api.event_loop(addon, &loop) == 0)
+  if (Loop* loop = nullptr;
+      own_thread_id() == getpid() && api.event_loop(addon, &loop) == 0 && loop == api.default_loop())
     prepare_counters(isolate, loop, [] { resident->ask_threads(); });
   {
     const std::lock_guard lock(resident->mutex);

@@ -18,7 +18,7 @@ struct Resident {
     Environment* environment;
     std::string name;
     bool asked = false;
- bool in_call = false;  // of the API, which is waiting for the writer
+    bool in_call = false;  // of the API, which is waiting for the writer
   };
 
   std::string version;

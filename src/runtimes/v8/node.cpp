@@ -11,7 +11,8 @@ Runtime::Facts Node::facts() const {
 }
 
 ModuleKind Node::classify_library(const std::string& name) const {
-  return name == program_ || name.starts_with("libnode.") || name.starts_with("libuv.") ? ModuleKind::runtime : ModuleKind::native;
+  return name == program_ || name.starts_with("libnode.") || name.starts_with("libuv.") ? ModuleKind::runtime
+                                                                                        : ModuleKind::native;
 }
 
 void Node::introduce_threads(Session& session) { resident->introduce(session.threads()); }
@@ -19,9 +20,10 @@ void Node::introduce_threads(Session& session) { resident->introduce(session.thr
 void Node::begin(Session& /*session*/, Definitions& definitions) {
   namer_.emplace(resident->code, resident->builtins, definitions);
   if (resident->layout == nullptr)
-    definitions.notice("Node.js " + resident->version +
-                       " has a V8 that Sonde was not tested with, so there are no inlined frames, lines or source maps. "
-                       "For those, use Node.js 20, 22 or 24.");
+    definitions.notice(
+        "Node.js " + resident->version +
+        " has a V8 that Sonde was not tested with, so there are no inlined frames, lines or source maps. "
+        "For those, use Node.js 20, 22 or 24.");
 }
 
 std::optional<Region> Node::find(uintptr_t address) {
@@ -29,7 +31,10 @@ std::optional<Region> Node::find(uintptr_t address) {
   // WebAssembly's code is in ranges of its own.
   const auto found = resident->code.at(address, monotonic_now());
   if (!found || found->code->tier == Tier::interpreted) return std::nullopt;
-  return Region{.start = found->start, .size = static_cast<uint32_t>(found->size), .rows = {{0, frame_rule()}}, .owner = found->start};
+  return Region{.start = found->start,
+                .size = static_cast<uint32_t>(found->size),
+                .rows = {{0, frame_rule()}},
+                .owner = found->start};
 }
 
 // For each frame, and last for no frame, the stack of an object that was allocated there. V8 does not say
@@ -42,12 +47,15 @@ std::vector<record::Id> Node::stacks_of(const Harvest& harvest, Session& session
     if (index == Harvest::kRoot) return 0;
     const Harvest::Frame& frame = harvest.frames[index];
     if (callers[index] == 0)
-      callers[index] = frame.function ? encoder.node(stack_of(frame.caller), namer_->location_of(*frame.function)) : encoder.labelled("[truncated]");
+      callers[index] = frame.function
+                           ? encoder.node(stack_of(frame.caller), namer_->location_of(*frame.function))
+                           : encoder.labelled("[truncated]");
     return callers[index];
   };
   const auto add = [&](const std::vector<Harvest::Object>& objects) {
     for (const Harvest::Object& object : objects)
-      stacks[std::min<size_t>(object.frame, callers.size())] = encoder.node(stack_of(object.frame), definitions.label("object"));
+      stacks[std::min<size_t>(object.frame, callers.size())] =
+          encoder.node(stack_of(object.frame), definitions.label("object"));
   };
   add(harvest.allocated);
   if (harvest.alive) add(*harvest.alive);
@@ -77,7 +85,8 @@ void Node::end_batch(Session& session, Definitions& definitions) {
   for (Harvest& harvest : harvests) {
     if (harvest.left) last_censuses_.erase(harvest.thread);
     if (session.stayed_paused()) continue;
-    const std::vector<record::Id> stacks = harvest.alive ? std::vector<record::Id>() : stacks_of(harvest, session, definitions);
+    const std::vector<record::Id> stacks =
+        harvest.alive ? std::vector<record::Id>() : stacks_of(harvest, session, definitions);
     for (const Harvest::Object& object : harvest.allocated) {
       session.encoder().add({.time = harvest.time,
                              .weight = static_cast<uint64_t>(object.bytes),
@@ -91,7 +100,9 @@ void Node::end_batch(Session& session, Definitions& definitions) {
     write_census(latest.full, latest.time, session, definitions);
   }
   if (resident->sampler_taken.exchange(false))
-    definitions.notice("Another tool was using V8's heap sampler, so memory was not recorded. Stop it, or leave out --heap-prof.");
+    definitions.notice(
+        "Another tool was using V8's heap sampler, so memory was not recorded. Stop it, or leave out "
+        "--heap-prof.");
   if (resident->memory_events == bit(Event::alloc) && monotonic_now() >= next_harvest_) {
     next_harvest_ = monotonic_now() + kSecond / 2;
     resident->ask_threads();
@@ -105,10 +116,15 @@ void Node::catch_up() {
   resident->ask_threads();
   std::unique_lock lock(resident->mutex);
   resident->answered.wait_for(lock, std::chrono::milliseconds(100), [] {
-    return std::ranges::none_of(resident->threads, [](const auto& thread) { return thread.second.asked && !thread.second.in_call; });
+    return std::ranges::none_of(
+        resident->threads, [](const auto& thread) { return thread.second.asked && !thread.second.in_call; });
   });
 }
 
-void Node::end(bool /*process_exiting*/) noexcept { resident->memory_events = 0; }
+// After a failure the samplers are still running.
+void Node::end(bool process_exiting) noexcept {
+  if (resident->memory_events.exchange(0) != 0 && !resident->ending && !process_exiting)
+    resident->ask_threads();
+}
 
 }  // namespace sonde::v8

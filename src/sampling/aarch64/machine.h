@@ -24,7 +24,9 @@ constexpr uint64_t kAddressMask = (uint64_t{1} << 48) - 1;
 
 constexpr size_t kContextInSignalFrame = sizeof(siginfo_t);
 // x0 to x30, sp and pc follow one another.
-constexpr size_t offset_in_context(int reg) { return offsetof(ucontext_t, uc_mcontext.regs) + sizeof(uint64_t) * reg; }
+constexpr size_t offset_in_context(int reg) {
+  return offsetof(ucontext_t, uc_mcontext.regs) + sizeof(uint64_t) * reg;
+}
 
 struct Registers {
   uint64_t value[kPc + 1];
@@ -33,7 +35,10 @@ struct Registers {
   [[gnu::always_inline]] static Registers here() {
     Registers registers;
     uint64_t* value = registers.value;
-    asm volatile("mov %0, sp; mov %1, x29; adr %2, 1f; 1:" : "=r"(value[kSp]), "=r"(value[kFp]), "=r"(value[kPc]) : : "x30");
+    asm volatile("mov %0, sp; mov %1, x29; adr %2, 1f; 1:"
+                 : "=r"(value[kSp]), "=r"(value[kFp]), "=r"(value[kPc])
+                 :
+                 : "x30");
     registers.interrupted = false;
     return registers;
   }

@@ -13,7 +13,8 @@ constexpr uintptr_t kLargestPageSize = 4096;
 constexpr uintptr_t kRedZone = 128;
 
 // DWARF register numbers.
-constexpr uint8_t kExtra = 3;  // the one other register that a walk keeps: rbx, which some frames are based on
+constexpr uint8_t kExtra =
+    3;  // the one other register that a walk keeps: rbx, which some frames are based on
 constexpr uint8_t kFp = 6;
 constexpr uint8_t kSp = 7;
 constexpr uint8_t kPc = 16;
@@ -25,7 +26,9 @@ constexpr int kContextIndex[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, RE
                                  REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                  REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
 
-constexpr size_t offset_in_context(int reg) { return offsetof(ucontext_t, uc_mcontext.gregs) + sizeof(greg_t) * kContextIndex[reg]; }
+constexpr size_t offset_in_context(int reg) {
+  return offsetof(ucontext_t, uc_mcontext.gregs) + sizeof(greg_t) * kContextIndex[reg];
+}
 constexpr size_t kContextInSignalFrame = 0;
 
 struct Registers {

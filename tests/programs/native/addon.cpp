@@ -6,7 +6,8 @@ extern "C" {
 
 int napi_get_cb_info(void* env, void* call, size_t* count, void** values, void** self, void** data);
 int napi_call_function(void* env, void* self, void* function, size_t count, void** values, void** result);
-int napi_create_function(void* env, const char* name, size_t size, void* (*call)(void*, void*), void* data, void** result);
+int napi_create_function(void* env, const char* name, size_t size, void* (*call)(void*, void*), void* data,
+                         void** result);
 int napi_set_named_property(void* env, void* object, const char* name, void* value);
 
 [[gnu::noinline]] static void* addon_calls_back(void* env, void* call) {

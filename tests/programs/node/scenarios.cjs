@@ -1,4 +1,4 @@
-// `node scenarios.cjs NAME [NUMBER]`: programs whose right profile is known.
+// `node scenarios.cjs NAME [NUMBER] LIB`, with the build's lib folder: programs whose right profile is known.
 
 const childProcess = require("node:child_process");
 const crypto = require("node:crypto");
@@ -7,13 +7,13 @@ const path = require("node:path");
 const { Worker, isMainThread, workerData } = require("node:worker_threads");
 const zlib = require("node:zlib");
 
-const api = () => require(path.join(process.env.SONDE_LIB, "sonde/node"));
+const api = () => require(path.join(process.argv.at(-1), "sonde/node"));
 const sleep = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 const inWorker = (name, number) => new Worker(__filename, { workerData: [name, number] });
 const ended = (worker) => new Promise((done) => worker.on("exit", done));
 
 function until(milliseconds, work) {
-  for (const end = performance.now() + milliseconds; performance.now() < end; ) work();
+  for (const end = performance.now() + milliseconds; performance.now() < end;) work();
 }
 
 let sink = 0;
@@ -61,7 +61,7 @@ const scenarios = {
       crypto.createHash("sha512").update(data).digest();
     });
     const addon = { exports: {} };
-    process.dlopen(addon, path.join(process.env.SONDE_LIB, "../programs/libaddon.so"));
+    process.dlopen(addon, path.join(process.argv.at(-1), "../programs/libaddon.so"));
     until(150, function callsAddon() {
       addon.exports.callBack(function calledBack() {
         spin(100000);
@@ -106,7 +106,7 @@ const scenarios = {
     // (func (export "loop") (param i32) (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))))
     const wasm = "0061736d0100000001050160017f0003020100070801046c6f6f7000000a10010e000340200041016b22000d000b0b";
     const { loop } = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(wasm, "hex"))).exports;
-    for (const end = performance.now() + milliseconds; performance.now() < end; ) {
+    for (const end = performance.now() + milliseconds; performance.now() < end;) {
       const [short, long] = [inWorker("churn", 20), inWorker("split", 10000)];
       const both = Promise.all([ended(short), ended(long)]);
       try {
@@ -141,7 +141,11 @@ const scenarios = {
         return error.code;
       }
     };
-    console.log(code(sonde.stop), code(() => sonde.start({ interval: 0 })), code(() => sonde.start({ events: ["lock"] })));
+    console.log(
+      code(sonde.stop),
+      code(() => sonde.start({ interval: 0 })),
+      code(() => sonde.start({ events: ["lock"] })),
+    );
     console.log(code(() => sonde.startToFile("/no/such/folder/a.sonde")));
     sonde.start({ interval: 1000 });
     console.log(code(sonde.start));
@@ -155,7 +159,10 @@ const scenarios = {
         until(20, work);
       }
     };
-    await Promise.all([sonde.withLabels({ route: "a" }, () => task(heavy)), sonde.withLabels({ route: "b" }, () => task(light))]);
+    await Promise.all([
+      sonde.withLabels({ route: "a" }, () => task(heavy)),
+      sonde.withLabels({ route: "b" }, () => task(light)),
+    ]);
     garbage();
     console.log(path.basename(sonde.stopToFile()));
   },
