@@ -36,13 +36,16 @@ if(SONDE_SANITIZE)
 endif()
 
 # Nothing needs more than the C library at run time: libdw and libcurl are loaded if they are wanted, and there. The
-# headers and archives are the system's, also for the release's toolchains, whose own headers come first.
-add_compile_options("SHELL:-idirafter /usr/include" "SHELL:-idirafter /usr/include/x86_64-linux-gnu")
-set(system_folders /usr/lib/x86_64-linux-gnu /usr/lib64)
-find_library(ZSTD libzstd.a PATHS ${system_folders} REQUIRED)
-find_library(DEFLATE libdeflate.a PATHS ${system_folders} REQUIRED)
-find_path(UTF8CPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
-include_directories(SYSTEM ${UTF8CPP_INCLUDE})
+# release's toolchains must see the libraries' headers, and not the system's C library beside them.
+set(library_headers ${PROJECT_BINARY_DIR}/library_headers)
+file(MAKE_DIRECTORY ${library_headers})
+foreach(name CLI curl dwarf.h elfutils fmt gelf.h libdeflate.h libelf.h protozero rapidjson tsl utf8 utf8.h xxhash.h zstd.h)
+  find_file(header_${name} ${name} PATHS /usr/local/include /usr/include PATH_SUFFIXES utf8cpp x86_64-linux-gnu NO_DEFAULT_PATH REQUIRED)
+  file(CREATE_LINK ${header_${name}} ${library_headers}/${name} SYMBOLIC)
+endforeach()
+include_directories(SYSTEM ${library_headers})
+find_library(ZSTD libzstd.a PATHS /usr/lib/x86_64-linux-gnu /usr/lib64 REQUIRED)
+find_library(DEFLATE libdeflate.a PATHS /usr/lib/x86_64-linux-gnu /usr/lib64 REQUIRED)
 
 # A folder is compiled, and linted, as one unit, which takes a third of the time. So its files cannot reuse a name.
 function(build_by_folder)
@@ -81,7 +84,7 @@ set_target_properties(sonde_agent PROPERTIES OUTPUT_NAME sonde LINK_DEPENDS ${ag
 target_link_libraries(sonde_agent PRIVATE sonde_base)
 # "now" keeps the loader out of the signal handler; "nodelete" keeps the handler mapped.
 set(self_contained -static-libstdc++ -static-libgcc -Wl,--version-script=${agent_exports}
-    -Wl,--exclude-libs,ALL,--build-id,-Bsymbolic,-z,defs,-z,now,-z,nodelete)
+    -Wl,--build-id,-Bsymbolic,-z,defs,-z,now,-z,nodelete)
 target_link_options(sonde_agent PRIVATE ${self_contained})
 
 # The name that Mono looks for, in a folder that `sonde record` can put on the library path.

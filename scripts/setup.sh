@@ -104,7 +104,11 @@ need_promtool() {
 }
 
 # GCC 12 with the headers and libraries of glibc 2.28.
-need_old_glibc() { [[ -x $tools/gcc/bin/x86_64-conda-linux-gnu-g++ ]] || from_conda_forge gcc gxx_impl_linux-64=12 sysroot_linux-64=2.28; }
+need_old_glibc() {
+  [[ -x $tools/gcc/bin/x86_64-conda-linux-gnu-g++ ]] || from_conda_forge gcc gxx_impl_linux-64=12 sysroot_linux-64=2.28
+  # It would have all that it links look for libraries in its own folder.
+  sed -i 's/-rpath [^ }]*//' "$tools"/gcc/lib/gcc/x86_64-conda-linux-gnu/*/specs
+}
 
 # Zig brings a C++ library for musl, and Debian a musl to test on.
 need_musl() {

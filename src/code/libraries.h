@@ -51,7 +51,7 @@ class Libraries : public CodeSource {
   Classify classify_;
   const std::string own_executable_ = own_executable();
   std::list<Library> libraries_;
-  uint64_t changes_seen_ = 0;
+  uint64_t changes_seen_ = UINT64_MAX;  // musl counts from 0
 };
 
 }  // namespace sonde

@@ -40,7 +40,7 @@ std::vector<record::Label> pairs_in(const std::string& text, const std::string& 
   return pairs;
 }
 
-std::string with_path(std::string url, std::string_view path) {
+std::string with_path(const std::string& url, std::string_view path) {
   const size_t query = std::min(url.find('?'), url.size());
   std::string base = url.substr(0, query);
   while (base.ends_with('/')) base.pop_back();

@@ -26,8 +26,8 @@ class PeriodFolder : public Destination {
   // Makes the folder. Throws std::runtime_error if it cannot be written.
   PeriodFolder(Rotation rotation, Options options);
 
-  void add(uint32_t stream, const record::Record& record) override;
-  void end(uint32_t stream) override;
+  void add(uint32_t number, const record::Record& record) override;
+  void end(uint32_t number) override;
   void flush() override;
   void close_file();
 

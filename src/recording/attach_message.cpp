@@ -1,6 +1,7 @@
 #include "recording/attach_message.h"
 
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <unistd.h>
 #include <utf8.h>
 
@@ -10,6 +11,13 @@ namespace sonde {
 namespace {
 
 constexpr size_t kHeaderSize = 20;
+
+template <class Call>
+ssize_t uninterrupted(Call call) {
+  for (;;) {
+    if (const ssize_t result = call(); result >= 0 || errno != EINTR) return result;
+  }
+}
 
 std::string attach_message(const std::string& agent, const std::string& client_data) {
   constexpr Bytes kMagic("DOTNET_IPC_V1\0", 14);
@@ -30,14 +38,15 @@ std::string attach_message(const std::string& agent, const std::string& client_d
 }
 
 bool send_all(int channel, Bytes bytes) {
-  return TEMP_FAILURE_RETRY(send(channel, bytes.data(), bytes.size(), MSG_NOSIGNAL)) == std::ssize(bytes);
+  return uninterrupted([&] { return send(channel, bytes.data(), bytes.size(), MSG_NOSIGNAL); }) ==
+         std::ssize(bytes);
 }
 
 std::optional<std::string> receive(int channel, size_t size) {
   const timeval timeout{kAttachTimeoutSeconds, 0};
   setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
   std::string bytes(size, '\0');
-  if (TEMP_FAILURE_RETRY(recv(channel, bytes.data(), size, MSG_WAITALL)) != std::ssize(bytes))
+  if (uninterrupted([&] { return recv(channel, bytes.data(), size, MSG_WAITALL); }) != std::ssize(bytes))
     return std::nullopt;
   return bytes;
 }

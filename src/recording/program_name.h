@@ -19,7 +19,7 @@ inline std::string program_name(std::string_view command_line) {
       executable == "dotnet" || executable == "mono" || executable == "mono-sgen" || executable == "cli";
   // Node.js options may have scripts for values, which come before its own.
   for (std::string previous; (executable == "node" || executable == "nodejs") && !command_line.empty();) {
-    const std::string argument = next_argument();
+    std::string argument = next_argument();
     const bool is_value =
         previous == "-r" || previous == "--require" || previous == "--import" || previous == "--loader";
     if (argument == "-e" || argument == "-p" || argument == "--eval" || argument == "--print") break;

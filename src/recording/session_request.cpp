@@ -73,10 +73,9 @@ void SessionRequest::set_events(const std::string& list) {
       counter_interval = 1000;
       if (name == "all") events = kAllEvents, events_optional = true;
     } else {
-      std::string known;
-      for (const std::string_view event : kEventNames) known += std::string(event) + ", ";
-      throw std::invalid_argument("there is no event \"" + name + "\"; choose from " + known +
-                                  "counters and all.");
+      std::string text = "there is no event \"" + name + "\"; choose from ";
+      for (const std::string_view event : kEventNames) text.append(event).append(", ");
+      throw std::invalid_argument(text + "counters and all.");
     }
   }
   if (events == 0 && counter_interval == 0) events = bit(Event::cpu);

@@ -7,6 +7,11 @@
 
 #include "sampling/machine.h"
 
+// glibc has this name only from 2.41.
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 namespace sonde::sampling {
 namespace {
 constexpr uint64_t kSecond = 1'000'000'000;
@@ -23,7 +28,7 @@ int start_cpu_timer(pid_t thread, int signal, void* value, uint64_t period) {
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = signal;
   event.sigev_value.sival_ptr = value;
-  event._sigev_un._tid = thread;
+  event.sigev_notify_thread_id = thread;
   int timer = 0;
   const long created = raw_syscall(SYS_timer_create, cpu_clock(thread), &event, &timer);
   if (created < 0) return static_cast<int>(created);

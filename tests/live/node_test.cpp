@@ -1,5 +1,7 @@
 // Node.js 20, 22 and 24, launched and lying dormant.
 
+#include <fmt/core.h>
+
 #include "binary/files.h"
 #include "binary/text.h"
 #include "live/live.h"
@@ -91,7 +93,7 @@ TEST_P(Node, CodeKeepsItsNameWhenItMoves) {
     const size_t inner = stack.find(";inner");
     if (inner == std::string::npos) continue;
     const std::string number = stack.substr(inner + 6, stack.find(';', inner + 1) - inner - 5);
-    (stack.find(";outer" + number + "inner" + number) != std::string::npos ? right : wrong) += weight;
+    (stack.find(fmt::format(";outer{0}inner{0}", number)) != std::string::npos ? right : wrong) += weight;
   }
   EXPECT_GT(right, 20'000) << stacks.heaviest();
   EXPECT_LT(wrong, right / 50);

@@ -11,6 +11,6 @@ set(crossed ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sampling_test_aarch64)
 list(TRANSFORM sources PREPEND -include OUTPUT_VARIABLE as_one_unit)
 add_custom_command(OUTPUT ${crossed} DEPENDS ${sources} ${headers} VERBATIM
                    COMMAND aarch64-linux-gnu-g++ -std=c++20 -O2 -Wall -Werror -mbranch-protection=pac-ret -static -Wl,--eh-frame-hdr
-                           -I${PROJECT_SOURCE_DIR}/src -idirafter /usr/include ${as_one_unit} -x c++ /dev/null -o ${crossed})
+                           -I${PROJECT_SOURCE_DIR}/src -isystem ${library_headers} ${as_one_unit} -x c++ /dev/null -o ${crossed})
 add_custom_target(portable_tests DEPENDS ${crossed} sampling_test)
 add_test(NAME Sampling.aarch64 COMMAND qemu-aarch64 -cpu max,pauth-impdef=on ${crossed})

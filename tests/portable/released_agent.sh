@@ -11,6 +11,7 @@ export SONDE_CONTINUOUS=$scratch/periods
 if [[ $kind == glibc ]]; then
   newest=$(objdump -T "$lib"/libsonde*.so | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -1)
   [[ $(printf '%s\n' "$newest" GLIBC_2.28 | sort -V | tail -1) == GLIBC_2.28 ]] || { echo "The agent needs $newest." && exit 1; }
+  if objdump -p "$lib"/libsonde*.so | grep -E 'R(UN)?PATH'; then exit 1; fi
   old=$tools/gcc/x86_64-conda-linux-gnu/sysroot/lib64
   [[ -e $old/libc-2.28.so ]]
   "$old/ld-linux-x86-64.so.2" --library-path "$old" "$tools/node24/bin/node" --require "$lib/sonde/node/register.js" \
