@@ -32,8 +32,11 @@ from_conda_forge() {
   local name=$1
   shift
   command -v micromamba >/dev/null || { echo "Install micromamba, which fetches $* for the tests." >&2 && exit 1; }
+  need_packages ca-certificates
   echo "Installing $* from conda-forge" >&2
-  micromamba create --quiet --yes --prefix "$tools/$name" --override-channels --channel conda-forge "$@" >/dev/null
+  local log
+  log=$(micromamba create --yes --prefix "$tools/$name" --override-channels --channel conda-forge "$@" 2>&1) ||
+    { echo "$log" >&2 && exit 1; }
 }
 
 # install_dotnet NAME MAJOR sdk|runtime: leaves the host at build/tools/NAME/dotnet.
