@@ -126,6 +126,7 @@ need_test_tools() {
   need_sdk
   need_mono
   need_promtool
+  need_old_glibc
   # The published schema of OTLP, as its Python package holds it.
   [[ -d $tools/otlp ]] || from_conda_forge otlp opentelemetry-proto=1.45 --no-deps
   for major in 8 9 10; do need_runtime "$major"; done
