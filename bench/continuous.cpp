@@ -23,6 +23,7 @@ void endure(const Profiler& profiler, int minutes) {
   std::string megabytes;
   for (int sixth = 0; sixth < 6; ++sixth) {
     std::this_thread::sleep_for(minutes * 10s);
+    if (!sonde.running()) throw std::runtime_error("the recording ended early:\n" + sonde.err());
     megabytes += fmt::format(" {:.1f}/{:.1f}",
                              static_cast<double>(Holdings::of(service.pid()).private_kilobytes) / 1000,
                              static_cast<double>(Holdings::of(sonde.pid()).private_kilobytes) / 1000);

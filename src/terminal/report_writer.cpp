@@ -71,7 +71,7 @@ std::string ReportWriter::source(const Cost& function, const std::vector<Cost>& 
   }
   std::string text = title(profile, function) + "\n";
   if (by_file.empty())
-    return text + "It has no source lines. Record with its .pdb file beside its assembly.\n";
+    return text + "It has no source lines. For .NET, record with its .pdb file beside its assembly.\n";
   for (const auto& [file, costs] : by_file) {
     const auto path = find_source(profile.files[file], source_root);
     const std::vector<std::string> code = path ? read_lines(*path) : std::vector<std::string>();

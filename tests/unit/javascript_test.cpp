@@ -74,6 +74,8 @@ TEST(V8, AnAddressIsNamedByWhatItHeldAtTheTime) {
   EXPECT_EQ(name(1050, 35), "second");
   EXPECT_EQ(name(1010, 35), "none");
   EXPECT_EQ(name(5099, 35), "first");
+  table.remove(4096, 4096, 40);
+  EXPECT_EQ(name(5099, 45), "none");
 }
 
 TEST(SourceMaps, DecodeAsTheyWereEncoded) {

@@ -11,7 +11,7 @@ namespace {
 constexpr uint64_t kMemory = 2 * kSecond;
 }  // namespace
 
-void CodeTable::place(uintptr_t start, size_t size, std::shared_ptr<const Code> code, uint64_t now) {
+void CodeTable::retire(uintptr_t start, size_t size, uint64_t now) {
   auto next = current_.lower_bound(start);
   if (next != current_.begin() && start - std::prev(next)->first < std::prev(next)->second->size) --next;
   for (; next != current_.end() && next->first < start + std::max<size_t>(size, 1);
@@ -19,7 +19,11 @@ void CodeTable::place(uintptr_t start, size_t size, std::shared_ptr<const Code> 
     next->second->until = now;
     replaced_.push_back(std::move(next->second));
   }
-  current_.emplace_hint(next, start, std::make_shared<Placement>(start, size, std::move(code), now));
+}
+
+void CodeTable::place(uintptr_t start, size_t size, std::shared_ptr<const Code> code, uint64_t now) {
+  retire(start, size, now);
+  current_.emplace(start, std::make_shared<Placement>(start, size, std::move(code), now));
   while (!replaced_.empty() && replaced_.front()->until + kMemory < now) replaced_.pop_front();
   if (current_.size() > next_sweep_) sweep(now);
 }
@@ -43,6 +47,11 @@ void CodeTable::sweep(uint64_t now) {
 void CodeTable::add(uintptr_t start, size_t size, std::shared_ptr<const Code> code, uint64_t now) {
   const std::lock_guard lock(mutex_);
   place(start, size, std::move(code), now);
+}
+
+void CodeTable::remove(uintptr_t start, size_t size, uint64_t now) {
+  const std::lock_guard lock(mutex_);
+  retire(start, size, now);
 }
 
 void CodeTable::move(uintptr_t from, uintptr_t to, uint64_t now) {

@@ -31,10 +31,13 @@ class CodeTable {
   void add(uintptr_t start, size_t size, std::shared_ptr<const Code> code, uint64_t now);
   // The old place keeps its name until other code takes it, since frames point there until the GC is done.
   void move(uintptr_t from, uintptr_t to, uint64_t now);
+  // For a range that is given back, where a library may be loaded next.
+  void remove(uintptr_t start, size_t size, uint64_t now);
   Found at(uintptr_t address, uint64_t time);
 
  private:
   void place(uintptr_t start, size_t size, std::shared_ptr<const Code> code, uint64_t now);
+  void retire(uintptr_t start, size_t size, uint64_t now);
   void sweep(uint64_t now);
 
   std::mutex mutex_;

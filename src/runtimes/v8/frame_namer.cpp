@@ -136,7 +136,10 @@ void FrameNamer::add_leaf(uintptr_t address, const Leaf& leaf, uint64_t time) {
   const Role role = code.builtin != nullptr ? code.builtin->role : Role::plain;
   uint64_t caller = 0;
   const Builtins::Builtin* calling = builtins_.at(leaf.top - 1);
-  if ((calling != nullptr || code_.at(leaf.top - 1, time)) && lacks_frame(code, address, leaf)) {
+  // Any object may lie where bytecode once did.
+  const CodeTable::Found compiled = calling == nullptr ? code_.at(leaf.top - 1, time) : nullptr;
+  if ((calling != nullptr || (compiled && compiled->code->tier != Tier::interpreted)) &&
+      lacks_frame(code, address, leaf)) {
     caller = calling != nullptr && calling->role == Role::interpreter ? leaf.bytecode : leaf.top - 1;
   } else if (code.builtin != nullptr && leaf.in_script != 0 &&
              (role != Role::plain || !script_frame_size(builtins_.code_of(*code.builtin))) &&

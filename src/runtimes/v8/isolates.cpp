@@ -17,6 +17,7 @@ constexpr int kPausingCollections = 1 | 2 | kFullCollection;
 struct Own {
   HeapSampler heap;
   std::optional<HeapReader> reader;
+  Builtins::Range compiled;
   uint64_t pause_began = 0;
   // While V8 lists the code that it has already, in no useful order.
   bool listing = true;
@@ -132,7 +133,10 @@ void leave(void* /*data*/) {
     own->heap.sample(0);
     if (own_thread_id() == getpid()) return refresh_counters(true);
     const auto owner = reinterpret_cast<uintptr_t>(own);
-    const auto forget = [&] { resident->builtins.remove_isolate(owner); };
+    const auto forget = [&] {
+      resident->builtins.remove_isolate(owner);
+      resident->code.remove(own->compiled.start, own->compiled.size, monotonic_now());
+    };
     const auto session = Session::current();
     session ? session->before_unload(owner, forget) : forget();
   });
@@ -148,11 +152,10 @@ void listen(Isolate* isolate) {
   own->listing = false;
   for (const auto& code : std::exchange(own->unfinished, {})) find_inlined_functions(*code);
   Builtins::Range copy;
-  Builtins::Range compiled;
   api.builtins_range(isolate, &copy.start, &copy.size);
-  api.code_range(isolate, &compiled.start, &compiled.size);
+  api.code_range(isolate, &own->compiled.start, &own->compiled.size);
   resident->builtins.add_isolate(reinterpret_cast<uintptr_t>(own), std::exchange(own->builtins, {}), copy,
-                                 compiled);
+                                 own->compiled);
   api.on_gc_start(isolate, collection_begins, nullptr, kPausingCollections);
   api.on_gc_end(isolate, collection_ends, nullptr, kPausingCollections);
 }
