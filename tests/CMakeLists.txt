@@ -25,7 +25,7 @@ string(APPEND alone ":*Suspend.TheRuntimesWalker*:*Suspend.CpuTimeAddsUp*")
 # These weigh a fraction of a second. With more runnable threads than cores, the tick can miss all of its end.
 string(APPEND alone ":CApi.AProfileHolds*:CApi.EachMistake*:CApi.Segments*:*Mono.AKnownSplit*"
        ":*DotnetApi.StartsAndStops*:*DotnetApi.Chooses*:DotnetApi.LeavesAn*:*DotnetApi.LabelsFollow*"
-       ":*Mono.CodeKeepsItsName*:*Mono.AnUnhandled*:*Mono.TheLibraryStarts*")
+       ":*AHundredAttaches*:*Mono.CodeKeepsItsName*:*Mono.AnUnhandled*:*Mono.TheLibraryStarts*")
 gtest_discover_tests(sonde_tests TEST_FILTER "-${alone}" PROPERTIES TIMEOUT 400)
 gtest_discover_tests(sonde_tests TEST_FILTER "${alone}" PROPERTIES TIMEOUT 400 RUN_SERIAL TRUE)
 

@@ -232,6 +232,14 @@ TEST(NodeLaunch, WorksBesideV8sOwnProfilersAndFlags) {
   EXPECT_THAT(shut_out.sonde_said, HasSubstr("is not profiled"));
 }
 
+// V8 unmaps its code while the last samples are being named.
+TEST(NodeAttach, BriefRunsEndCleanly) {
+  for (int round = 0; round < 30; ++round) {
+    const Words command = node_scenario(22, "split " + std::to_string(10 + round));
+    ASSERT_EQ(run_recorded(command, true, {"--rate", "10000"}, {{kNodeDormant}}).program.status, 0) << round;
+  }
+}
+
 TEST(NodeLaunch, AnEventThatItLacksIsRefusedByName) {
   expect_refusal(run_recorded(node_scenario(24, "split 1"), false, {"-e", "cpu,lock"}).program,
                  "Node.js cannot record lock");

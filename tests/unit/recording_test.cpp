@@ -114,6 +114,17 @@ TEST(StoredVersions, One) {
             "note: A notice.\nnote: Lost 3 samples: the recording was not written fast enough.\n");
 }
 
+TEST(StoredVersions, OneKeepsItsScriptsAndPeriods) {
+  const Profile all = load_profile_from_bytes(stored("v1-script-periods.sonde"), "v1");
+  EXPECT_EQ(collapsed(all), "serve app.js:3 12000\n");
+  ASSERT_EQ(all.processes.size(), 2);
+  EXPECT_EQ(all.processes[1].facts.attributes.at(0).value, "shop");
+  const Profile::Sample& later = all.samples(Event::cpu).at(1);
+  EXPECT_EQ(later.time, 1'700'000'001'000'000 + 1000);
+  const Profile::Frame& leaf = all.frames[all.stacks[later.stack].frame];
+  EXPECT_EQ(std::tuple(leaf.line, leaf.tier), std::tuple(5, Tier::optimized));
+}
+
 TEST(StoredVersions, OneKeepsItsHeapWaitsAndCounters) {
   const Profile all = load_profile_from_bytes(stored("v1-heap-and-counters.sonde"), "v1");
   EXPECT_TRUE(all.processes.at(1).facts.at_safe_points);

@@ -42,7 +42,6 @@ void Builtins::add_isolate(uintptr_t owner, std::vector<Builtin> reported, Range
     all_ = std::move(reported);
     std::ranges::sort(all_, {}, &Builtin::offset);
     for (Builtin& builtin : all_) builtin.offset -= base;
-    first_copy_ = base;
   }
   uintptr_t inner = compiled.start + compiled.size;
   for (const uintptr_t copy : {base, own_copy.start, copy_at_end(compiled, {base, own_copy.size})}) {
@@ -72,6 +71,12 @@ const Builtins::Builtin* Builtins::at(uintptr_t address) {
       return &std::ranges::upper_bound(all_, address - known.range.start, {}, &Builtin::offset)[-1];
   }
   return nullptr;
+}
+
+uintptr_t Builtins::address_of(const Builtin& builtin) {
+  const std::lock_guard lock(mutex_);
+  const auto copy = std::ranges::find_if(ranges_, &Owned::is_copy);
+  return copy == ranges_.end() ? 0 : copy->range.start + builtin.offset;
 }
 
 std::optional<Region> Builtins::region_at(uintptr_t address) {

@@ -33,7 +33,8 @@ class Builtins {
   // Counts the isolates that have come and gone.
   uint64_t changes() const { return changes_; }
   const Builtin* at(uintptr_t address);
-  Bytes code_of(const Builtin& builtin) const { return bytes_at(first_copy_ + builtin.offset, builtin.size); }
+  // In any copy. V8 may unmap it at any moment, as the process exits.
+  uintptr_t address_of(const Builtin& builtin);
   std::optional<Region> region_at(uintptr_t address);
 
  private:
@@ -45,7 +46,6 @@ class Builtins {
 
   std::mutex mutex_;
   std::vector<Builtin> all_;  // by offset, and set only once
-  uintptr_t first_copy_ = 0;
   std::vector<Owned> ranges_;
   std::atomic<uint64_t> changes_{0};
 };

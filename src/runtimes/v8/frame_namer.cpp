@@ -109,11 +109,17 @@ const FrameNamer::Known& FrameNamer::known(uint64_t frame, uint64_t time) {
   return entry;
 }
 
+std::optional<uint64_t> FrameNamer::frame_size_of(const Builtins::Builtin& builtin) {
+  const auto [size, added] = frame_sizes_.try_emplace(&builtin);
+  if (added) size->second = script_frame_size(memory_.copy(builtins_.address_of(builtin), builtin.size));
+  return size->second;
+}
+
 // A frame's top slot may hold a stale return address, so that alone does not show that there is no frame.
 bool FrameNamer::lacks_frame(const Known& code, uintptr_t address, const Leaf& leaf) {
   if (code.builtin != nullptr) {
     return leaf.in_script != 0 && (code.builtin->role != Role::plain ||
-                                   script_frame_size(builtins_.code_of(*code.builtin)) != leaf.height);
+                                   frame_size_of(*code.builtin) != leaf.height);
   }
   if (!code.placement) return false;
   constexpr size_t kHead = 64;
@@ -142,10 +148,12 @@ void FrameNamer::add_leaf(uintptr_t address, const Leaf& leaf, uint64_t time) {
       lacks_frame(code, address, leaf)) {
     caller = calling != nullptr && calling->role == Role::interpreter ? leaf.bytecode : leaf.top - 1;
   } else if (code.builtin != nullptr && leaf.in_script != 0 &&
-             (role != Role::plain || !script_frame_size(builtins_.code_of(*code.builtin))) &&
+             (role != Role::plain || !frame_size_of(*code.builtin)) &&
              code_.at(leaf.bytecode & ~kBytecode, time)) {
     caller = leaf.bytecode;  // it has pushed something, or popped its return address
   }
+  // A frame that is still being built has no bytecode yet.
+  if ((caller & kBytecode) != 0 && code.builtin != nullptr && !known(caller, time).placement) caller = 0;
   // The interpreter's time is that of the function that it runs.
   if (role == Role::plain || (role == Role::interpreter && (caller & kBytecode) == 0))
     named_.push_back(code.frame);

@@ -32,6 +32,7 @@ class FrameNamer {
 
   const Known& known(uint64_t frame, uint64_t time);
   void add_leaf(uintptr_t address, const sampling::v8::Leaf& leaf, uint64_t time);
+  std::optional<uint64_t> frame_size_of(const Builtins::Builtin& builtin);
   bool lacks_frame(const Known& code, uintptr_t address, const sampling::v8::Leaf& leaf);
   record::Id describe(const Code& code, int64_t offset);
   record::Frame frame_in(const Code& function, Position position);
@@ -43,6 +44,7 @@ class FrameNamer {
   Definitions& definitions_;
   SafeMemory memory_;
   NumberMap<Known> known_;
+  std::unordered_map<const Builtins::Builtin*, std::optional<uint64_t>> frame_sizes_;
   uint64_t era_ = 0;
   uint64_t isolate_changes_ = 0;
   std::map<std::vector<uint32_t>, record::Id> locations_;
