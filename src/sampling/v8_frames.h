@@ -28,13 +28,16 @@ inline bool is_script_frame(uintptr_t fp, const StackRange& stack) {
   return stack.read(fp - 8, context) && (context & 1) != 0;
 }
 
-// The slots are those of InterpreterFrameConstants. A baseline frame has the array, and no offset.
+// The slots are those of InterpreterFrameConstants. A baseline frame has the array, and no offset, and some
+// of the interpreter's handlers briefly leave a far larger number in its place.
 inline uint64_t bytecode_of(uintptr_t fp, const StackRange& stack) {
   constexpr uint64_t kInHeader = 32;
+  constexpr uint64_t kMaxOffset = 1 << 22;
   uint64_t array = 0;
   uint64_t offset = 0;
   if (!stack.read(fp - 32, array) || !stack.read(fp - 40, offset)) return kBytecode;
-  return kBytecode | (array + (static_cast<uint32_t>(offset) == 0 && offset != 0 ? offset >> 32 : kInHeader));
+  const bool is_offset = static_cast<uint32_t>(offset) == 0 && offset != 0 && offset >> 32 < kMaxOffset;
+  return kBytecode | (array + (is_offset ? offset >> 32 : kInHeader));
 }
 
 inline void store_leaf(const Registers& registers, const StackRange& stack, uint64_t* out) {

@@ -118,8 +118,8 @@ std::optional<uint64_t> FrameNamer::frame_size_of(const Builtins::Builtin& built
 // A frame's top slot may hold a stale return address, so that alone does not show that there is no frame.
 bool FrameNamer::lacks_frame(const Known& code, uintptr_t address, const Leaf& leaf) {
   if (code.builtin != nullptr) {
-    return leaf.in_script != 0 && (code.builtin->role != Role::plain ||
-                                   frame_size_of(*code.builtin) != leaf.height);
+    return leaf.in_script != 0 &&
+           (code.builtin->role != Role::plain || frame_size_of(*code.builtin) != leaf.height);
   }
   if (!code.placement) return false;
   constexpr size_t kHead = 64;
