@@ -44,3 +44,4 @@ add_test(NAME ThreadSanitizer COMMAND setarch -R ${PROJECT_BINARY_DIR}/threads/b
 # And this one with the toolchain of the release.
 add_test(NAME Release.TheAgentRunsOnGlibc2.28
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/portable/released_agent.sh glibc ${PROJECT_BINARY_DIR}/release/lib)
+set_tests_properties(Release.TheAgentRunsOnGlibc2.28 PROPERTIES RUN_SERIAL TRUE)

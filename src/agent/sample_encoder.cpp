@@ -72,8 +72,9 @@ record::Id SampleEncoder::stack_of(const sampling::Occurrence& what, std::span<c
   frames = runtime_.name_frames(frames, what.time);
   const record::Id stack =
       frames.empty() && whole ? labelled("[native code]") : path_of(what.thread, frames, whole);
-  const bool has_type = what.event == Event::alloc || what.event == Event::exception;
-  return has_type ? node(stack, type_location(what.subject)) : stack;
+  if (what.event != Event::alloc && what.event != Event::exception) return stack;
+  return node(stack, what.time < types_valid_from_ ? definitions_.label("[unknown type]")
+                                                   : type_location(what.subject));
 }
 
 record::Id SampleEncoder::stack_of(const sampling::RawSample& raw) {

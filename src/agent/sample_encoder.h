@@ -33,7 +33,11 @@ class SampleEncoder {
   bool has_much() const;
   void start_afresh(std::vector<record::Id> held);
   // Call when types unload, since their ids will be used again.
-  void forget_types() { type_locations_.clear(); }
+  // An event from before `unload_began` may have a type that is gone, so the runtime is not asked about it.
+  void forget_types(uint64_t unload_began) {
+    type_locations_.clear();
+    types_valid_from_ = std::max(types_valid_from_, unload_began);
+  }
 
  private:
   // A thread's last whole stack, root first. Most of it is usually the next one's too.
@@ -56,6 +60,7 @@ class SampleEncoder {
   const SessionClock clock_;
   NumberMap<record::Id> nodes_;
   NumberMap<record::Id> type_locations_;
+  uint64_t types_valid_from_ = 0;
   std::map<std::pair<sampling::Labels, uint64_t>, record::Id> label_sets_;
   std::array<Path, 16> paths_;
   record::Id next_node_ = 1;

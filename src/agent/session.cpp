@@ -225,14 +225,16 @@ void Session::follow_pause() {
 }
 
 void Session::before_unload(uintptr_t owner, const std::function<void()>& forget_more) {
+  const uint64_t began = monotonic_now();
   std::unique_lock lock(code_mutex_);
-  // Types go with a module, and events that have no sample yet may refer to them.
+  // Types go with a module, and events that have no sample yet may refer to them. A few may still miss the
+  // batch.
   if (owner == 0 || sampler_.segments.has_samples()) {
     sampler_.wake_writer();
     progress_.wait_for(lock, 1s, [this, batches = batches_] { return batches_ != batches || finished_; });
   }
   owner != 0 ? code_.forget_owner(owner) : code_.forget_source(*runtime_);
-  if (owner == 0) encoder_.forget_types();
+  if (owner == 0) encoder_.forget_types(began);
   code_.publish();
   forget_more();
 }

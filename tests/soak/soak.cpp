@@ -18,7 +18,8 @@ void require(bool condition, const std::string& failure) {
 
 void require_clean_end(const Outcome& outcome) {
   require(outcome.status == 0 && outcome.out == "ready\ndone\n" && outcome.err.empty(),
-          "the program was harmed:\n" + outcome.out + outcome.err);
+          fmt::format("the program was harmed, and ended with {}:\n{}{}", outcome.status, outcome.out,
+                      outcome.err));
 }
 
 std::string launches(int count) {
@@ -120,6 +121,8 @@ std::string stress(int minutes) {
   std::string readings;
   for (int tenth = 0; tenth < 10; ++tenth) {
     std::this_thread::sleep_for(minutes * 6s - 2s);
+    require(twin.running(), "the unprofiled twin ended:\n" + twin.err());
+    if (!program.running()) require_clean_end(program.wait());
     kilobytes.push_back(settled(program.pid()).private_kilobytes - settled(twin.pid()).private_kilobytes);
     readings += fmt::format(" {:.1f}", static_cast<double>(kilobytes.back()) / 1000);
   }
