@@ -1,5 +1,8 @@
 // Attaching to a process that was started with no preparation.
 
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
 #include <csignal>
 #include <thread>
 
@@ -93,6 +96,28 @@ TEST_P(Runtimes, SessionsComeAndGoWhileCodeUnloadsAndFaults) {
   for (int round = 0; round < 25; ++round)
     ASSERT_EQ(target.try_record({kSonde}, "60ms").status, 0) << target.child.err();
   target.finish();
+}
+
+// An unload waits a second for the writer, which then meets allocations of types that are gone.
+TEST(Attach, AStalledWriterOutlivesUnloadedTypes) {
+  const Running target(scenario(10, "Unloading.Plugins 100000"));
+  const auto sonde = attach(target.pid, target.recorded.path, {"-e", "alloc"});
+  target.child.send("\n");
+  std::this_thread::sleep_for(700ms);
+  pid_t writer = 0;
+  for (const auto& task : fs::directory_iterator("/proc/" + std::to_string(target.pid) + "/task")) {
+    if (read_file(task.path() / "comm") == "sonde\n") writer = std::stoi(task.path().filename());
+  }
+  ASSERT_NE(writer, 0);
+  if (ptrace(PTRACE_SEIZE, writer, nullptr, nullptr) != 0) GTEST_SKIP() << "ptrace is denied here";
+  ptrace(PTRACE_INTERRUPT, writer, nullptr, nullptr);
+  waitpid(writer, nullptr, __WALL);
+  std::this_thread::sleep_for(2400ms);
+  ptrace(PTRACE_DETACH, writer, nullptr, nullptr);
+  std::this_thread::sleep_for(500ms);
+  sonde->signal(SIGINT);
+  EXPECT_THAT(sonde->wait().err, Not(HasSubstr("abruptly")));
+  EXPECT_TRUE(target.child.running()) << target.child.err();
 }
 
 TEST(Attach, FromTheHostIntoAContainer) {
