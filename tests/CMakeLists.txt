@@ -26,6 +26,8 @@ string(APPEND alone ":*Suspend.TheRuntimesWalker*:*Suspend.CpuTimeAddsUp*")
 string(APPEND alone ":CApi.AProfileHolds*:CApi.EachMistake*:CApi.Segments*:*Mono.AKnownSplit*"
        ":*DotnetApi.StartsAndStops*:*DotnetApi.Chooses*:DotnetApi.LeavesAn*:*DotnetApi.LabelsFollow*"
        ":*AHundredAttaches*:*Mono.CodeKeepsItsName*:*Mono.AnUnhandled*:*Mono.TheLibraryStarts*")
+# Two points need samples at the rate asked, and a thread that is often preempted gets only the tick.
+string(APPEND alone ":*Cpu.KnownSplitWithNoSafePoint*:Cpu.WorksWhenSeccomp*:Cpu.WorksAsAnOrdinaryUser")
 gtest_discover_tests(sonde_tests TEST_FILTER "-${alone}" PROPERTIES TIMEOUT 400)
 gtest_discover_tests(sonde_tests TEST_FILTER "${alone}" PROPERTIES TIMEOUT 400 RUN_SERIAL TRUE)
 
