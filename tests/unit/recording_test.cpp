@@ -116,7 +116,7 @@ TEST(StoredVersions, One) {
 
 TEST(StoredVersions, OneKeepsItsScriptsAndPeriods) {
   const Profile all = load_profile_from_bytes(stored("v1-script-periods.sonde"), "v1");
-  EXPECT_EQ(collapsed(all), "serve app.js:3 12000\n");
+  EXPECT_EQ(collapsed(all), "serve (app.js:3) 12000\n");
   ASSERT_EQ(all.processes.size(), 2);
   EXPECT_EQ(all.processes[1].facts.attributes.at(0).value, "shop");
   const Profile::Sample& later = all.samples(Event::cpu).at(1);
