@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <csignal>
 #include <fstream>
+#include <sstream>
 #include <thread>
 
 #include "binary/files.h"
@@ -120,10 +121,13 @@ void Child::await_text(const std::string& text) const {
   }
 }
 
-// Only for a process of the harness's own, whose id is still held.
+// Of a process of the harness's own, whose id is still held, and of its descendants.
 static std::string native_stacks(pid_t pid) {
-  return run({"timeout", "60", "gdb", "-batch", "-p", std::to_string(pid), "-ex", "thread apply all bt 16"})
-      .out;
+  const std::string id = std::to_string(pid);
+  std::string stacks = run({"timeout", "60", "gdb", "-batch", "-p", id, "-ex", "thread apply all bt 16"}).out;
+  std::istringstream children(proc_file(pid, "task/" + id + "/children"));
+  for (pid_t child = 0; children >> child;) stacks += native_stacks(child);
+  return stacks;
 }
 
 Outcome Child::wait(Clock::duration patience) {

@@ -1,5 +1,7 @@
 // Counters on .NET. Mono's are in mono_test.cpp.
 
+#include <csignal>
+
 #include "binary/files.h"
 #include "live/live.h"
 
@@ -33,6 +35,23 @@ print(len(rows)))";
   for (const std::string format : {"csv", "jsonl"})
     put_file(*recorded.scratch / ("c." + format), recorded.read("counters", {"--format", format}));
   EXPECT_GT(std::stoi(must_run({"python3", "-c", check}, {.folder = recorded.scratch->path()}).out), 200);
+}
+
+TEST_P(Counters, AnExitDuringAFirstReadingDoesNotHang) {
+  EXPECT_EQ(run_scenario("Counting.SlowFirstReading", {"-e", "counters", "--interval", "100ms"}).program.out,
+            "reading\ndone\n");
+}
+
+TEST(LiveCounters, AStopDuringAFirstReadingDoesNotHangTheProgram) {
+  const Scratch scratch;
+  Child program(scenario(10, "Counting.SlowFirstReading 1"), {{"WAIT_FOR_ATTACH=1"}});
+  program.await_text("ready\n");
+  const auto sonde = attach(program.pid(), scratch / "slow.sonde", {"-e", "counters", "--interval", "100ms"});
+  program.send("\n");
+  program.await_text("reading\n");
+  sonde->signal(SIGINT);
+  EXPECT_EQ(sonde->wait().status, 0);
+  EXPECT_EQ(program.wait().status, 0);
 }
 
 bool has_thread(pid_t pid, const std::string& name) {

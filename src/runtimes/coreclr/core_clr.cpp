@@ -64,14 +64,16 @@ void CoreClr::on_provider_created(uintptr_t provider) {
   if (counters_) counters_->on_provider_created(to_utf8(info_.provider_name(provider)));
 }
 
-void CoreClr::on_event(uintptr_t provider, uint32_t id, Bytes metadata, Bytes payload, Events& events) {
+void CoreClr::on_event(uintptr_t provider, uint32_t id, Bytes metadata, Bytes payload, Events* events) {
   // EventPipe has a provider of its own, whose events come too.
   if (provider != runtime_provider_.load(std::memory_order_relaxed)) {
     if (const std::u16string name = info_.provider_name(provider); name != kRuntimeProvider)
       return counters_ ? counters_->on_event(to_utf8(name), id, metadata, payload) : void();
     runtime_provider_ = provider;
   }
-  snapshot_ ? snapshot_->on_event(id, payload) : on_runtime_event(id, payload, events, collections_);
+  if (id == kDomainUnloadEvent && counters_) return counters_->before_shutdown();
+  if (events == nullptr) return;
+  snapshot_ ? snapshot_->on_event(id, payload) : on_runtime_event(id, payload, *events, collections_);
 }
 
 void CoreClr::on_resuming(Events& events) {
@@ -101,7 +103,7 @@ void CoreClr::begin(Session& session, Definitions& definitions) {
   names_.emplace(info_, modules_, definitions);
   for (const ModuleId module : info_.modules()) modules_.add(module);
   const SessionRequest& request = session.request();
-  if (event_session_ == 0 && runtime_events_for(request, version_.major).keywords != 0) {
+  if (event_session_ == 0 && (request.has(Event::lock) || (request.events & kMemoryEvents) != 0)) {
     definitions.notice(
         "The runtime refused an event session, so locks and allocations are missing. Stop other tracers, and "
         "try again.");

@@ -19,7 +19,8 @@ class CoreClr : public Runtime {
   // Turns on the callbacks that a session needs. end() turns them off, and then the agent costs nothing.
   void listen(const SessionRequest& request, bool attached);
   void on_provider_created(uintptr_t provider);
-  void on_event(uintptr_t provider, uint32_t id, Bytes metadata, Bytes payload, Events& events);
+  // `events` is null once sampling has stopped.
+  void on_event(uintptr_t provider, uint32_t id, Bytes metadata, Bytes payload, Events* events);
   void on_resuming(Events& events);
   Collections& collections() { return collections_; }
   ExistingThreads& existing_threads() { return existing_threads_; }

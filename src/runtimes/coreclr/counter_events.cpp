@@ -62,7 +62,8 @@ CounterEvents::CounterEvents(Info info, const SessionRequest& request)
     : info_(info),
       seconds_(std::to_string(request.counter_interval / 1000) + "." +
                std::to_string(1000 + request.counter_interval % 1000).substr(1)),
-      has_runtime_meter_(info.version().major >= 9) {
+      has_runtime_meter_(info.version().major >= 9),
+      readings_(std::chrono::milliseconds(request.counter_interval)) {
   // .NET 8 lists its Meters to a listener that asks for any one.
   meters_.add(has_runtime_meter_ ? "*" : kRuntimeSource);
   if (!has_runtime_meter_) event_sources_.add(kRuntimeSource);
@@ -116,6 +117,7 @@ void CounterEvents::listen_to_event_sources() {
 }
 
 void CounterEvents::stop() {
+  readings_.await_lull(kPatience);
   for (const uint64_t session : sessions_) {
     if (session != 0) info_.stop_events(session);
   }
@@ -154,14 +156,20 @@ void CounterEvents::on_refusal(Bytes payload) {
 // The events are those of MetricsEventSource.cs.
 void CounterEvents::on_meter_event(uint32_t id, Bytes payload) {
   enum : uint32_t {
+    kReadingStart = 2,
+    kReadingEnd = 3,
     kCounter = 4,
     kGauge = 5,
     kHistogram = 6,
+    kNewInstrument = 7,
     kInstrumentPublished = 11,
     kTaken = 15,
     kUpDownCounter = 16,
     kOtherLimits = 17
   };
+  if (id == kNewInstrument) return readings_.on_new_instrument();
+  if (id == kReadingStart) return readings_.on_start();
+  if (id == kReadingEnd) return readings_.on_end();
   if (id == kTaken || id == kOtherLimits) return on_refusal(payload);
   if (id != kCounter && id != kGauge && id != kHistogram && id != kInstrumentPublished &&
       id != kUpDownCounter)

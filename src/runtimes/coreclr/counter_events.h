@@ -6,6 +6,7 @@
 
 #include "recording/session_request.h"
 #include "runtimes/coreclr/info.h"
+#include "runtimes/coreclr/meter_readings.h"
 
 namespace sonde::clr {
 
@@ -25,11 +26,15 @@ class CounterEvents {
   // On a thread that may run managed code. Each call opens event sessions for the sources that are new.
   void listen();
   void stop();
+  // On the thread that shuts the runtime down, just before it stops every event session.
+  void before_shutdown() { readings_.await_lull(kPatience); }
 
   void on_provider_created(const std::string& name);
   void on_event(const std::string& provider, uint32_t id, Bytes metadata, Bytes payload);
 
  private:
+  static constexpr std::chrono::seconds kPatience{2};
+
   struct Sources {
     std::set<std::string> known;
     std::vector<std::string> fresh;
@@ -48,6 +53,7 @@ class CounterEvents {
   const std::string seconds_;
   const bool has_runtime_meter_;  // and the wildcard for all Meters
   std::vector<uint64_t> sessions_;
+  MeterReadings readings_;
   std::mutex mutex_;
   Sources meters_;
   Sources event_sources_;

@@ -154,9 +154,13 @@ Result exception_thrown(void* /*self*/, uintptr_t object) {
 
 Result event_delivered(void* /*self*/, uintptr_t provider, uint32_t id, uint32_t /*version*/,
                        uint32_t metadata_size, const char* metadata, uint32_t size, const char* payload) {
-  return with_events([&](Events& events, CoreClr& runtime) {
+  bool delivered = false;
+  const auto deliver = [&](CoreClr& runtime, Events* events) {
+    delivered = true;
     runtime.on_event(provider, id, {metadata, metadata_size}, {payload, size}, events);
-  });
+  };
+  with_events([&](Events& events, CoreClr& runtime) { deliver(runtime, &events); });
+  return delivered ? kOk : in_session([&](Session& session) { deliver(runtime_of(session), nullptr); });
 }
 
 Result provider_created(void* /*self*/, uintptr_t provider) {

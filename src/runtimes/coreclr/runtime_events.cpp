@@ -48,6 +48,7 @@ void add_ranges(Bytes payload, bool compacting, Collections& collections) {
 
 Info::Provider runtime_events_for(const SessionRequest& request, int major_version) {
   constexpr uint64_t kGc = 0x1;
+  constexpr uint64_t kLoader = 0x8;
   constexpr uint64_t kContention = 0x4000;
   constexpr uint64_t kSurvivalAndMovement = 0x400000;
   constexpr uint64_t kWaitHandles = 0x40000000000;
@@ -62,6 +63,7 @@ Info::Provider runtime_events_for(const SessionRequest& request, int major_versi
   if (request.has(Event::lock) || request.has(Event::wall)) want(kContention, false);
   if (request.has(Event::lock) && major_version >= 9) want(kWaitHandles, true);
   if (request.gc_ranges != GcRanges::none) want(kSurvivalAndMovement, false);
+  if (request.counter_interval != 0) want(kLoader, false);
   return provider;
 }
 

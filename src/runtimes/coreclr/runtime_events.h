@@ -9,6 +9,8 @@
 namespace sonde::clr {
 
 constexpr const char16_t* kRuntimeProvider = u"Microsoft-Windows-DotNETRuntime";
+// The only sign of a shutdown that comes before the runtime stops its event sessions.
+constexpr uint32_t kDomainUnloadEvent = 157;
 
 // No keywords means that no session is needed, which saves a program about 20 ms.
 Info::Provider runtime_events_for(const SessionRequest& request, int major_version);

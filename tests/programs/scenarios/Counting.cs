@@ -33,6 +33,29 @@ static class Counting
         }
     }
 
+    // The first reading of an instrument creates an EventSource, and meanwhile the program ends, or with an argument
+    // waits for its input to end and then creates one too.
+    [ReadyLater]
+    public static void SlowFirstReading(int[] args)
+    {
+        var reading = new ManualResetEventSlim();
+        var source = new Lazy<EventSource>(() =>
+        {
+            Console.WriteLine("reading");
+            reading.Set();
+            Thread.Sleep(500);
+            return new EventSource("Slow-Events");
+        });
+        kept = new Meter("Slow").CreateObservableGauge("slow.sources", () => source.Value.Name.Length);
+        Program.Ready();
+        reading.Wait();
+        if (args.Length == 0) return;
+        Console.In.ReadToEnd();
+        using var late = new EventSource("Late-Events");
+    }
+
+    static object? kept;
+
     public static void FromCode(int[] args)
     {
         CounterCell cell = Counter.Register("orders", unit: "count", variance: Variance.Monotonic);
