@@ -24,8 +24,7 @@ std::string PerfClocks::give(sampling::SampledThread& thread) {
   attributes.size = sizeof attributes;
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_TASK_CLOCK;
-  // The ticks go on giving samples for nothing, so this clock's interrupts need only make up the rest.
-  attributes.sample_period = sampler_.period * sampler_.tick / (sampler_.tick - sampler_.period);
+  attributes.sample_period = sampler_.cadence.interrupts;
   attributes.disabled = 1;
   attributes.exclude_kernel = 1;  // needs no privilege, and interrupts no system call
   Descriptor event(static_cast<int>(

@@ -74,7 +74,7 @@ uint64_t weigh_tick(Sampler& sampler, SampledThread& thread) {
   const uint64_t user_ticks = read_clock(user_tick_clock(0));
   const bool in_kernel = user_ticks == thread.user_ticks;
   thread.user_ticks = user_ticks;
-  return thread.weigher.timer_beside_perf(cpu, sampler.period, sampler.tick, in_kernel);
+  return thread.weigher.timer_beside_perf(cpu, sampler.cadence.samples, sampler.tick, in_kernel);
 }
 
 StackRange stack_at(uintptr_t sp, SampledThread& thread, const stack_t& alternate) {
@@ -167,7 +167,8 @@ void on_sample_signal(int /*signal*/, siginfo_t* info, void* raw_context) {
   SampledThread* thread = from_timer ? timer_thread(sampler, *info) : perf_thread(sampler, *info);
   if (thread == nullptr || !claim(*thread)) return;
   make_room(*thread, context);
-  const uint64_t weight = from_timer ? weigh_tick(sampler, *thread) : thread->weigher.perf(sampler.period);
+  const uint64_t weight =
+      from_timer ? weigh_tick(sampler, *thread) : thread->weigher.perf(sampler.cadence.samples);
   if (weight != 0) {
     take_cpu_sample(sampler, *thread, context, start, weight);
     sampler.handler_calls.fetch_add(1, std::memory_order_relaxed);

@@ -68,6 +68,7 @@ struct Sampler {
   PerfClock perf_clocks[kMaxPerfClocks];
   const uint64_t period;  // nanoseconds
   const uint64_t tick;
+  const PerfCadence cadence{period, tick};
   std::atomic<int> signal{0};
   // Clocks still tick and weights are still paid, so that none of the pause goes to the first sample after
   // it.

@@ -5,6 +5,24 @@
 
 namespace sonde::sampling {
 
+// The ticks go on giving samples for nothing, so a perf clock's interrupts need only make up the rest.
+struct PerfCadence {
+  // For a `wanted` period below the tick's.
+  PerfCadence(uint64_t wanted, uint64_t tick) {
+    // A whole number to a tick would keep in step with it. If the two met once they would meet every time,
+    // and one signal would hide the other, or each tick would find the thread in the kernel.
+    constexpr uint64_t kWhole = 1024;
+    constexpr uint64_t kDrift = kWhole / 16;
+    uint64_t per_tick = std::max(tick * kWhole / wanted, kWhole) - kWhole;
+    if ((per_tick + kDrift) % kWhole < 2 * kDrift) per_tick = (per_tick + kDrift) / kWhole * kWhole + kDrift;
+    interrupts = tick * kWhole / per_tick;
+    samples = tick * kWhole / (per_tick + kWhole);
+  }
+
+  uint64_t interrupts;  // nanoseconds between those of the perf clock
+  uint64_t samples;     // and, on average, between those of both clocks
+};
+
 // Shares out one thread's CPU time among its samples, so that weights add up to what its clock shows.
 // All values are nanoseconds.
 class Weigher {

@@ -111,6 +111,18 @@ TEST(UnwindInfo, FollowsAPrologueAndFindsItsEpilogue) {
   EXPECT_EQ(rule_at(rows, 17), make_rule(RuleKind::epilogue, kSp, 8, 0));
 }
 
+TEST(PerfCadence, GivesTheRateAndNeverKeepsStepWithTheTick) {
+  for (const uint64_t tick : {1'000'000, 3'333'333, 4'000'000, 10'000'000}) {
+    for (uint64_t rate = 1'000'000'000 / tick + 1; rate <= 20'000; ++rate) {
+      const sampling::PerfCadence cadence(1'000'000'000 / rate, tick);
+      const double per_tick = static_cast<double>(tick) / static_cast<double>(cadence.interrupts);
+      ASSERT_GT(std::abs(per_tick - std::round(per_tick)), 0.05) << rate;
+      ASSERT_NEAR((per_tick + 1) * cadence.samples / tick, 1, 0.001) << rate;
+      ASSERT_NEAR(1e9 / cadence.samples / rate, 1, 0.07) << rate;
+    }
+  }
+}
+
 TEST(Weigher, PerfSamplesAndKernelTicksAddUpToTheClock) {
   constexpr uint64_t kPeriod = 1'000'000;
   constexpr uint64_t kTick = 4 * kPeriod;
