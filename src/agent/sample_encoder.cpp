@@ -73,7 +73,7 @@ record::Id SampleEncoder::stack_of(const sampling::Occurrence& what, std::span<c
   const record::Id stack =
       frames.empty() && whole ? labelled("[native code]") : path_of(what.thread, frames, whole);
   if (what.event != Event::alloc && what.event != Event::exception) return stack;
-  return node(stack, what.time < types_valid_from_ ? definitions_.label("[unknown type]")
+  return node(stack, what.time < types_valid_from_ ? definitions_.label("[unnamed type]")
                                                    : type_location(what.subject));
 }
 

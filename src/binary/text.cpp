@@ -57,4 +57,11 @@ std::string folded(std::string_view text) {
   return lower;
 }
 
+std::string with_backslashes(std::string_view text, std::string_view special) {
+  std::string escaped;
+  for (const char c : text)
+    escaped += special.find(c) == special.npos ? std::string{c} : std::string{'\\', c};
+  return escaped;
+}
+
 }  // namespace sonde

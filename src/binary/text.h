@@ -15,5 +15,7 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string percent_decoded(std::string_view text);
 // ASCII lower case, without the white space around it.
 std::string folded(std::string_view text);
+// With one before each of the `special` characters.
+std::string with_backslashes(std::string_view text, std::string_view special);
 
 }  // namespace sonde

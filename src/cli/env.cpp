@@ -9,12 +9,7 @@ namespace {
 
 std::string spelled(const std::string& name, const std::string& value, EnvFormat format) {
   if (format == EnvFormat::plain) return fmt::format("{}={}\n", name, value);
-  std::string quoted;
-  for (const char c : value) {
-    if (std::string_view(format == EnvFormat::shell ? "\"\\$`" : "\"\\$").find(c) != std::string_view::npos)
-      quoted += '\\';
-    quoted += c;
-  }
+  const std::string quoted = with_backslashes(value, format == EnvFormat::shell ? "\"\\$`" : "\"\\$");
   return fmt::format("{} {}=\"{}\"\n", format == EnvFormat::shell ? "export" : "ENV", name, quoted);
 }
 

@@ -2,15 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "binary/text.h"
+
 namespace sonde::cli {
 namespace {
-
-std::string with_backslashes(std::string_view text, std::string_view special) {
-  std::string escaped;
-  for (const char c : text)
-    escaped += special.find(c) == special.npos ? std::string{c} : std::string{'\\', c};
-  return escaped;
-}
 
 std::string roff(std::string_view text) { return "\\&" + with_backslashes(text, "-\\"); }
 

@@ -159,6 +159,7 @@ void CodeMap::forget_source(const CodeSource& source) {
 void CodeMap::forget_names() {
   locations_.clear();
   for (auto& [start, code] : regions_) code.named_offsets.clear();
+  for (CodeSource* source : sources_) source->forget_names();
 }
 
 bool CodeMap::publish() {

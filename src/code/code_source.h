@@ -25,6 +25,8 @@ class CodeSource {
   // `address` may be garbage.
   virtual std::optional<Region> find(uintptr_t address) = 0;
   virtual record::Location describe(const Region& region, uintptr_t address) = 0;
+  // The ids of all definitions so far may no longer be used.
+  virtual void forget_names() {}
 };
 
 }  // namespace sonde

@@ -28,22 +28,21 @@ class Definitions {
   }
 
   record::Id source_file(const std::string& path, const std::string& source_map = {}) {
-    constexpr record::Id kFirst = 1 << 20;  // beyond those that `sonde` adds to the stream
-    const auto [entry, added] = source_files_.try_emplace(path, kFirst + source_files_.size(), false);
+    const auto [entry, added] = source_files_.try_emplace(path);
     auto& [id, mapped] = entry->second;
+    if (added) id = last_source_file_ += 2;  // the odd ones are those that `sonde` adds to the stream
     if (added || (!mapped && !source_map.empty())) write_(record::SourceFile{id, path, source_map});
     mapped |= !source_map.empty();
     return id;
   }
 
-  // Changes when the ids of locations may no longer be used.
-  uint64_t era() const { return era_; }
-  // Returns true if there have been so many locations that a new era has begun.
+  // Returns true if there have been so many locations that a new era has begun, in which no earlier id is
+  // used.
   bool end_long_era() {
     constexpr record::Id kMaxLocations = 60'000;
     if (count<record::Location>() - era_ < kMaxLocations) return false;
     era_ = count<record::Location>();
-    labels_.clear();
+    labels_.clear(), source_files_.clear();
     return true;
   }
   template <class Definition>
@@ -65,6 +64,7 @@ class Definitions {
       last_;
   std::map<std::string, record::Id> labels_;
   std::map<std::string, std::pair<record::Id, bool>> source_files_;
+  record::Id last_source_file_ = 0;
   uint64_t era_ = 0;
 };
 

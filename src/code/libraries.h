@@ -24,6 +24,9 @@ class Libraries : public CodeSource {
 
   std::optional<Region> find(uintptr_t address) override;
   record::Location describe(const Region& region, uintptr_t address) override;
+  void forget_names() override {
+    for (Library& library : libraries_) library.module = 0;
+  }
 
  private:
   struct Library {

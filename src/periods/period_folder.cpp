@@ -15,8 +15,9 @@ namespace sonde {
 namespace {
 
 // So that deleting whole files keeps close to the cap.
-constexpr uint64_t kLeastFiles = 8;
-constexpr uint64_t kMaxFileSize = 256 << 20;
+uint64_t file_size_limit(const Rotation& rotation) {
+  return std::min<uint64_t>(rotation.max_size / 8, 256 << 20);
+}
 
 bool is_recording(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
@@ -81,8 +82,7 @@ void PeriodFolder::close_file() {
 
 void PeriodFolder::flush() {
   const int64_t now = time(nullptr);
-  if (!open_ || now >= name_.end() || now < name_.start - 2 ||
-      size_ >= std::min(rotation_.max_size / kLeastFiles, kMaxFileSize))
+  if (!open_ || now >= name_.end() || now < name_.start - 2 || size_ >= file_size_limit(rotation_))
     close_file();
 }
 
@@ -115,10 +115,10 @@ void PeriodFolder::end(uint32_t number) {
 void PeriodFolder::delete_oldest() {
   constexpr size_t kFilesPerSecond = 200;  // that it is worth looking at
   const int64_t now = time(nullptr);
-  if (now < next_deletion_ && size_ < rotation_.max_size / kLeastFiles) return;
+  if (now < next_deletion_ && size_ < file_size_limit(rotation_)) return;
   const std::vector<PeriodName> names = periods_in(rotation_.folder);
   next_deletion_ = now + static_cast<int64_t>(names.size() / kFilesPerSecond);
-  uint64_t total = std::min(rotation_.max_size / kLeastFiles, kMaxFileSize);  // for the file to come
+  uint64_t total = file_size_limit(rotation_);  // for the file to come
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     const std::string path = path_of(*name);
     struct stat status {};

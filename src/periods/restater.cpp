@@ -72,15 +72,33 @@ void Restater::take(const record::Retain& retain) {
     }
   }
   nodes_ = std::move(nodes);
-  if (retain.locations) locations_ = std::move(locations);
+  if (retain.locations) locations_ = std::move(locations), forget_unused_definitions();
   label_sets_.clear();
   stated_.stacks.clear();
   stated_.label_sets.clear();
 }
 
+void Restater::forget_unused_definitions() {
+  auto old = std::exchange(definitions_, {});
+  const auto keep = [&](Key key) { return definitions_.insert(old.extract(key)).position; };
+  for (const auto& [id, location] : locations_) {
+    keep(key_of<record::Module>(location.module));
+    for (const record::Frame& frame : location.frames) {
+      keep(key_of<record::SourceFile>(frame.file));
+      const auto kept = keep(key_of<record::Function>(frame.function));
+      if (kept == definitions_.end()) continue;
+      const auto& function = std::get<record::Function>(kept->second);
+      keep(key_of<record::Module>(function.module)), keep(key_of<record::SourceFile>(function.file));
+    }
+  }
+  std::erase_if(old,
+                [](const auto& entry) { return !std::holds_alternative<record::Counter>(entry.second); });
+  definitions_.merge(old);
+}
+
 template <class Definition>
 void Restater::state(Id id) {
-  const std::pair key(record::Record(Definition()).index(), id);
+  const Key key = key_of<Definition>(id);
   if (id == 0 || !stated_.definitions.insert(key).second) return;
   const auto found = definitions_.find(key);
   if (found == definitions_.end()) return;
@@ -96,7 +114,6 @@ record::Id Restater::state_location(Id id) {
   record::Location location = found->second;
   location.id = 0;
   // Once they have their names and lines, most addresses read the same as others.
-
   if (!needs_symbols_) location.address = 0;
   for (record::Frame& frame : location.frames) {
     if (!needs_symbols_) frame.il_offset_plus_one = 0;
@@ -148,21 +165,16 @@ record::Id Restater::state_labels(Id id) {
   return stated;
 }
 
-void Restater::take(record::Samples samples) {
-  samples.time = in_file(samples.time);
-  for (record::Sample& sample : samples.samples)
-    sample.stack = state_stack(sample.stack), sample.labels = state_labels(sample.labels);
+template <class List, class Item>
+void Restater::take_list(List& list, std::vector<Item>& items) {
+  list.time = in_file(list.time);
+  for (Item& item : items) item.stack = state_stack(item.stack), item.labels = state_labels(item.labels);
   write_stacks();
-  write_(std::move(samples));
+  write_(std::move(list));
 }
 
-void Restater::take(record::Census census) {
-  census.time = in_file(census.time);
-  for (record::LiveSite& site : census.sites)
-    site.stack = state_stack(site.stack), site.labels = state_labels(site.labels);
-  write_stacks();
-  write_(std::move(census));
-}
+void Restater::take(record::Samples samples) { take_list(samples, samples.samples); }
+void Restater::take(record::Census census) { take_list(census, census.sites); }
 
 void Restater::take(record::Marker marker) {
   marker.start = in_file(marker.start);

@@ -28,6 +28,7 @@ class Restater {
 
  private:
   using Id = record::Id;
+  using Key = std::pair<size_t, Id>;  // of a definition: its type and its id
   struct Node {
     Id caller = 0;
     Id location = 0;
@@ -38,14 +39,19 @@ class Restater {
     NumberMap<Id> stacks, locations, label_sets, nodes;
     std::map<std::string, Id> distinct_locations;
     Id label_set_count = 0;
-    std::set<std::pair<size_t, Id>> definitions;
+    std::set<Key> definitions;
     record::Stacks new_stacks{.first_id = 1};
   };
+
+  template <class Definition>
+  static Key key_of(Id id) {
+    return {record::Record(Definition()).index(), id};
+  }
 
   void begin_file();
   template <class Definition>
   void take(const Definition& definition) {
-    definitions_[{record::Record(Definition()).index(), definition.id}] = definition;
+    definitions_[key_of<Definition>(definition.id)] = definition;
   }
   void take(const record::Process& process) { process_ = process; }
   void take(record::Thread thread);
@@ -63,6 +69,9 @@ class Restater {
   void take(const record::HeapType& /*type*/) {}
   void take(const record::HeapGraph& /*graph*/) {}
 
+  template <class List, class Item>
+  void take_list(List& list, std::vector<Item>& items);
+  void forget_unused_definitions();
   template <class Definition>
   void state(Id id);
   Id state_location(Id id);
@@ -79,7 +88,7 @@ class Restater {
 
   record::Process process_;
   std::map<Id, record::Thread> threads_;
-  std::map<std::pair<size_t, Id>, record::Record> definitions_;
+  std::map<Key, record::Record> definitions_;
   NumberMap<record::Location> locations_;
   NumberMap<record::LabelSet> label_sets_;
   NumberMap<Node> nodes_;

@@ -288,7 +288,7 @@ struct HeapGraph {
 // endless stream forget the rest, and is never stored.
 struct Retain {
   std::vector<Id> stacks;
-  bool locations = false;  // likewise for the locations that they do not need
+  bool locations = false;  // likewise for locations, functions, modules and source files
   bool more = false;       // the list goes on in the next
   SONDE_FIELDS(stacks, locations, more)
 };

@@ -33,6 +33,14 @@ class Symbolizer {
     record::Id module;
     uint32_t token;
   };
+  // Of the stream's present era.
+  struct Names {
+    std::unordered_map<record::Id, record::Module> modules;
+    std::unordered_map<record::Id, Method> methods;
+    std::unordered_map<record::Id, SourceMap> source_maps;
+    std::unordered_map<std::string, record::Id> native_functions;  // by module and name
+    std::unordered_map<std::string, record::Id> source_files;
+  };
 
   void add_native_frames(record::Location& location);
   void add_line(record::Frame& frame);
@@ -46,11 +54,9 @@ class Symbolizer {
   SymbolCache& cache_;
   FileSystem files_;
   Write write_;
-  std::unordered_map<record::Id, record::Module> modules_;
-  std::unordered_map<record::Id, Method> methods_;
-  std::unordered_map<record::Id, SourceMap> source_maps_;
-  std::unordered_map<std::string, record::Id> native_functions_;  // by module and name
-  std::unordered_map<std::string, record::Id> source_files_;
+  Names names_;
+  record::Id native_function_count_ = 0;
+  record::Id source_file_count_ = 0;
 };
 
 }  // namespace sonde

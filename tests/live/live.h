@@ -13,6 +13,13 @@ using testing::Not;
 
 inline const Words kFast{"--rate", "2000"};
 
+// The scenario must have run to its end.
+inline Recorded finished(Recorded recorded) {
+  EXPECT_EQ(recorded.program.status, 0) << recorded.program.err;
+  EXPECT_THAT(recorded.program.out, testing::EndsWith("done\n"));
+  return recorded;
+}
+
 // A test that runs once for each runtime, launched and attached.
 class EachWay : public testing::TestWithParam<Way> {
  protected:
@@ -20,13 +27,9 @@ class EachWay : public testing::TestWithParam<Way> {
                                const harness::Setup& setup = {}) {
     return run_recorded(scenario(GetParam().runtime, arguments), GetParam().attached, options, setup);
   }
-  // The scenario must run to its end.
   static Recorded run_scenario(const std::string& arguments, const Words& options = {},
                                const harness::Setup& setup = {}) {
-    Recorded recorded = try_scenario(arguments, options, setup);
-    EXPECT_EQ(recorded.program.status, 0) << recorded.program.err;
-    EXPECT_THAT(recorded.program.out, testing::EndsWith("done\n"));
-    return recorded;
+    return finished(try_scenario(arguments, options, setup));
   }
 };
 

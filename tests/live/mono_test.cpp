@@ -27,10 +27,7 @@ class Mono : public testing::TestWithParam<MonoWay> {
   }
   static Recorded run_scenario(const std::string& arguments, const Words& options = {},
                                const Words& environment = {}) {
-    Recorded recorded = try_scenario(arguments, options, environment);
-    EXPECT_EQ(recorded.program.status, 0) << recorded.program.err;
-    EXPECT_THAT(recorded.program.out, testing::EndsWith("done\n"));
-    return recorded;
+    return finished(try_scenario(arguments, options, environment));
   }
 };
 

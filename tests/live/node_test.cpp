@@ -42,10 +42,7 @@ class Node : public testing::TestWithParam<NodeWay> {
   }
   static Recorded run_scenario(const std::string& arguments, const Words& options = {},
                                const Words& flags = {}) {
-    Recorded recorded = try_scenario(arguments, options, flags);
-    EXPECT_EQ(recorded.program.status, 0) << recorded.program.err;
-    EXPECT_THAT(recorded.program.out, testing::EndsWith("done\n"));
-    return recorded;
+    return finished(try_scenario(arguments, options, flags));
   }
 };
 

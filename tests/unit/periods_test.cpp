@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <malloc.h>
 
 #include <random>
 
@@ -44,10 +45,18 @@ TEST(Periods, HoldEverySampleOnceAndEachStandsAlone) {
     };
     send(record::Process{.pid = 7, .start_time = 1'000'000});
     send(record::Thread{.id = 1, .name = "only"});
-    for (record::Id id = 1; id <= 5; ++id) send(record::Function{.id = id, .name = fmt::format("f{}", id)});
+    record::Id functions = 0;
+    const auto begin_era = [&] {
+      for (int count = 0; count < 5; ++count) {
+        const record::Id id = ++functions;
+        send(record::SourceFile{id, fmt::format("{}.js", id)});
+        send(record::Function{.id = id, .name = fmt::format("f{}", id), .file = id, .line = 1});
+      }
+    };
+    begin_era();
     std::vector<record::Id> usable{0};
     for (record::Id step = 1; step < 400; ++step) {
-      send(record::Location{.id = step, .frames = {{.function = 1 + below(5), .line = below(3)}}});
+      send(record::Location{.id = step, .frames = {{.function = functions - below(5), .line = below(3)}}});
       const record::Id caller = usable[below(usable.size())];
       send(record::Stacks{step, {{caller == 0 ? 0 : step - caller, step}}});
       send(record::LabelSet{step, {{"key", std::to_string(below(3))}}});
@@ -59,6 +68,7 @@ TEST(Periods, HoldEverySampleOnceAndEachStandsAlone) {
       if (below(30) == 0) {
         std::erase_if(usable, [&](record::Id id) { return id != 0 && below(2) == 0; });
         send(record::Retain{usable, true});
+        begin_era();
       }
       if (below(10) == 0 || step == 399) send(record::Progress{.time = 10 * step, .process_cpu = step});
       if (below(40) != 0) continue;
@@ -75,6 +85,24 @@ TEST(Periods, HoldEverySampleOnceAndEachStandsAlone) {
     EXPECT_EQ(whole.processes[1].progress.process_cpu, 399);
     EXPECT_EQ(whole.threads.size(), 2);
   }
+}
+
+TEST(Periods, AnEndlessStreamOfNewFunctionsTakesBoundedMemory) {
+  Restater restater([](const record::Record&) {}, false, {});
+  size_t settled = 0;
+  for (record::Id id = 1; id <= 20'000; ++id) {
+    const std::string name(1000, 'f');
+    restater.add(record::Module{.id = id, .name = name});
+    restater.add(record::SourceFile{id, name});
+    restater.add(record::Function{.id = id, .module = id, .name = name, .file = id});
+    restater.add(record::Location{.id = id, .frames = {{.function = id}}});
+    restater.add(record::Stacks{id, {{0, id}}});
+    if (id % 100 != 0) continue;
+    restater.add(record::Retain{{1, id}, true});
+    restater.write_slice();
+    if (id == 1000) settled = mallinfo2().uordblks;
+  }
+  EXPECT_LT(mallinfo2().uordblks, settled + 100'000);
 }
 
 TEST(Periods, OnlyTheirOwnNamesAreRecognized) {

@@ -44,6 +44,7 @@ class CoreClr : public Runtime {
   void walk_suspended(const std::function<bool(pid_t)>& wanted, const Walked& walked) override;
   std::optional<Region> find(uintptr_t address) override;
   record::Location describe(const Region& region, uintptr_t address) override;
+  void forget_names() override { names_->forget_all(), modules_.forget_ids(); }
 
  private:
   std::optional<Region> find_ready_to_run(const PeImage& image, FunctionId function, uintptr_t address) const;

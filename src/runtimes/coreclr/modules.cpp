@@ -94,6 +94,11 @@ Modules::Module& Modules::get(ModuleId id, Definitions& definitions) {
   return *module;
 }
 
+void Modules::forget_ids() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [id, module] : modules_) module.id = 0;
+}
+
 std::vector<ModuleId> Modules::ids() {
   const std::lock_guard lock(mutex_);
   std::vector<ModuleId> ids;

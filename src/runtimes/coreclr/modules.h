@@ -34,6 +34,7 @@ class Modules {
 
   // On the writer thread. Throws Malformed for a module that the runtime will not describe.
   Module& get(ModuleId id, Definitions& definitions);
+  void forget_ids();
   std::vector<const ImageMetadata*> all_metadata(Definitions& definitions);
   // The image that holds ReadyToRun code at `address`.
   const PeImage* image_at(uintptr_t address);

@@ -25,7 +25,7 @@ class Mono : public Runtime {
 
   // Only while the writer is held off.
   void forget_function(uintptr_t start) { functions_.erase(start); }
-  void forget_all() { functions_.clear(), modules_.clear(); }
+  void forget_names() override { functions_.clear(), modules_.clear(); }
 
   Facts facts() const override;
   ModuleKind classify_library(const std::string& name) const override;

@@ -31,7 +31,7 @@ void before_unload(Session* session, uintptr_t start, const std::function<void()
   const GcSafe waiting;
   session->before_unload(start, [&] {
     auto& runtime = static_cast<Mono&>(session->runtime());
-    start != 0 ? runtime.forget_function(start) : runtime.forget_all();
+    start != 0 ? runtime.forget_function(start) : runtime.forget_names();
     remove();
   });
 }

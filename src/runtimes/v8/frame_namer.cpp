@@ -78,7 +78,6 @@ record::Id FrameNamer::describe(const Code& code, int64_t offset) {
 }
 
 record::Id FrameNamer::location_of(const CodeName& name) {
-  if (std::exchange(era_, definitions_.era()) != era_) known_.clear(), locations_.clear();
   const record::Id function = function_of(name, nullptr);
   record::Id& id = locations_[{function}];
   return id != 0 ? id : id = definitions_.add(record::Location{.frames = {{.function = function}}});
@@ -162,7 +161,6 @@ void FrameNamer::add_leaf(uintptr_t address, const Leaf& leaf, uint64_t time) {
 
 std::span<const uint64_t> FrameNamer::name(std::span<const uint64_t> frames, uint64_t time) {
   constexpr size_t kMaxKnown = 50'000;
-  if (std::exchange(era_, definitions_.era()) != era_) known_.clear(), locations_.clear();
   const uint64_t changes = builtins_.changes();
   if (std::exchange(isolate_changes_, changes) != changes || known_.size() > kMaxKnown) known_.clear();
   named_.clear();

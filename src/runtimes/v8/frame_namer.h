@@ -21,6 +21,7 @@ class FrameNamer {
   std::span<const uint64_t> name(std::span<const uint64_t> frames, uint64_t time);
   // For a function with no code, as V8's heap sampler gives it.
   record::Id location_of(const CodeName& name);
+  void forget_names() { known_.clear(), locations_.clear(), functions_.clear(), modules_.clear(); }
 
  private:
   struct Known {
@@ -45,7 +46,6 @@ class FrameNamer {
   SafeMemory memory_;
   NumberMap<Known> known_;
   std::unordered_map<const Builtins::Builtin*, std::optional<uint64_t>> frame_sizes_;
-  uint64_t era_ = 0;
   uint64_t isolate_changes_ = 0;
   std::map<std::vector<uint32_t>, record::Id> locations_;
   std::unordered_map<std::string, record::Id> functions_;

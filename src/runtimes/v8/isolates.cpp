@@ -16,6 +16,7 @@ constexpr int kPausingCollections = 1 | 2 | kFullCollection;
 
 struct Own {
   HeapSampler heap;
+  const bool is_main = own_thread_id() == getpid();
   std::optional<HeapReader> reader;
   Builtins::Range compiled;
   uint64_t pause_began = 0;
@@ -122,16 +123,16 @@ void collection_ends(Isolate* /*isolate*/, int type, int flags, void* /*data*/) 
                                  .kind = full ? "mark-compact" : "scavenge"});
   });
   guarded([&] { hand_over(full ? Moment::after_full_collection : Moment::after_young_collection); });
-  if (own_thread_id() == getpid()) refresh_counters();
+  if (own->is_main) refresh_counters();
 }
 
 // As the thread's event loop is torn down, or process.exit() is called, whichever comes first.
 void leave(void* /*data*/) {
   if (own == nullptr) return;
   guarded([] {
-    hand_over(Moment::last, own_thread_id() != getpid());
+    hand_over(Moment::last, !own->is_main);
     own->heap.sample(0);
-    if (own_thread_id() == getpid()) return refresh_counters(true);
+    if (own->is_main) return refresh_counters(true);
     const auto owner = reinterpret_cast<uintptr_t>(own);
     const auto forget = [&] {
       resident->builtins.remove_isolate(owner);
@@ -184,7 +185,7 @@ void follow_session(bool last) {
     hand_over(ending ? Moment::last : Moment::any);
     if (!own->heap.sample(resident->ending ? 0 : events)) resident->sampler_taken = true;
   });
-  if (own_thread_id() == getpid()) refresh_counters(true);
+  if (own->is_main) refresh_counters(true);
   std::unique_lock lock(resident->mutex);
   resident->threads[own_thread_id()].asked = false;
   resident->answered.notify_all();
@@ -196,17 +197,16 @@ void follow_session(bool last) {
 void join(Addon* addon) {
   if (own != nullptr) return;
   static std::atomic<int> workers{0};
-  const std::string name = own_thread_id() == getpid() ? "main" : "worker " + std::to_string(++workers);
   Isolate* isolate = api.current_isolate();
   Environment* environment = api.environment_of(api.current_context(isolate));
   if (environment == nullptr) return;
   own = new Own{.heap = HeapSampler(isolate, addon)};
+  const std::string name = own->is_main ? "main" : "worker " + std::to_string(++workers);
   if (resident->layout != nullptr) own->reader.emplace(*resident->layout);
   api.at_cleanup(addon, leave, nullptr);
   api.at_exit(environment, leave, nullptr);
   listen(isolate);
-  if (Loop* loop = nullptr;
-      own_thread_id() == getpid() && api.event_loop(addon, &loop) == 0 && loop == api.default_loop())
+  if (Loop* loop = nullptr; own->is_main && api.event_loop(addon, &loop) == 0 && loop == api.default_loop())
     prepare_counters(isolate, loop, [] { resident->ask_threads(); });
   {
     const std::lock_guard lock(resident->mutex);

@@ -20,6 +20,7 @@ class Node : public Runtime {
   std::span<const uint64_t> name_frames(std::span<const uint64_t> frames, uint64_t time) override {
     return namer_->name(frames, time);
   }
+  void forget_names() override { namer_->forget_names(); }
   std::optional<Region> find(uintptr_t address) override;
   record::Location describe(const Region& /*region*/, uintptr_t /*address*/) override { return {}; }
 
