@@ -204,17 +204,20 @@ uint64_t site_here(Sampler& sampler, SampledThread& thread, Registers registers)
   uint64_t frames[kSiteFrames];
   size_t count = 0;
   const StackRange stack = claim(thread) ? thread.stack.above(site) : StackRange();
-  if (walk(registers, stack, rule_finder(sampler), frames, count, kSiteFrames) == WalkEnd::needs_rule) {
-    // Past code that is yet to be learned, the words that point into known code still tell its callers apart.
-    constexpr uintptr_t kScanned = 256;
-    frames[count++] = registers.address();
-    uint64_t word = 0;
-    for (uintptr_t at = 0;
-         at < kScanned && count < kSiteFrames && stack.read(registers.value[kSp] + at, word); at += 8) {
-      if (sampler.rules.find(word - 1, false).kind != RuleKind::missing) frames[count++] = word;
-    }
+  const WalkEnd end = walk(registers, stack, rule_finder(sampler), frames, count, kSiteFrames);
+  const auto mix = [&](uint64_t frame) { site = (site ^ site >> 29) * 0x9E3779B97F4A7C15 + frame; };
+  for (size_t i = 0; i < count; ++i) mix(frames[i]);
+  if (end != WalkEnd::needs_rule) return site;
+
+  // Past code that is yet to be learned, the words that point into known code still tell its callers apart.
+  // The frames that dispatch an exception take up most of this.
+  constexpr uintptr_t kScanned = 16 << 10;
+  mix(registers.address());
+  uint64_t word = 0;
+  for (uintptr_t at = 0; at < kScanned && stack.read(registers.value[kSp] + at, word); at += 8) {
+    const bool may_be_code = word > kPageSize && word >> 48 == 0 && !stack.contains(word);
+    if (may_be_code && sampler.rules.find(word - 1, false).kind != RuleKind::missing) mix(word);
   }
-  for (size_t i = 0; i < count; ++i) site = (site ^ site >> 29) * 0x9E3779B97F4A7C15 + frames[i];
   return site;
 }
 
