@@ -51,14 +51,14 @@ class ByteReader {
   uint32_t u32() { return read<uint32_t>(); }
   uint64_t u64() { return read<uint64_t>(); }
 
-  uint64_t uleb() {
+  [[gnu::always_inline]] uint64_t uleb() {
     uint64_t value = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-      const uint8_t byte = u8();
+    for (int shift = 0; shift < 64 && !done(); shift += 7) {
+      const auto byte = static_cast<uint8_t>(bytes_[offset_++]);
       value |= uint64_t{byte & 0x7FU} << shift;
       if (byte < 0x80) return value;
     }
-    throw Malformed("a number is too long");
+    fail(done() ? "data ends early" : "a number is too long");
   }
 
   int64_t sleb() {
@@ -76,6 +76,8 @@ class ByteReader {
   }
 
  private:
+  [[noreturn, gnu::cold, gnu::noinline]] static void fail(const char* cause) { throw Malformed(cause); }
+
   Bytes bytes_;
   size_t offset_ = 0;
 };

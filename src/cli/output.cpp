@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <unistd.h>
 
 #include <filesystem>
@@ -11,7 +13,27 @@
 
 namespace sonde::cli {
 
+namespace {
+
+// Faulting in millions of samples a small page at a time takes a fifth of a report's time.
+class HugePages : public std::pmr::memory_resource {
+  void* do_allocate(size_t size, size_t /*alignment*/) override {
+    void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) throw std::bad_alloc();
+    madvise(block, size, MADV_HUGEPAGE);
+    return block;
+  }
+  void do_deallocate(void* block, size_t size, size_t /*alignment*/) override { munmap(block, size); }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+};
+
+}  // namespace
+
 Profile Input::load() const {
+  // A verb reads one or two profiles and keeps them to its end, so nothing need be given back.
+  static HugePages pages;
+  static std::pmr::monotonic_buffer_resource arena(1 << 20, &pages);
+  std::pmr::set_default_resource(&arena);
   const Progress progress(Progress::saying("Reading " + printable(recording)));
   return load_profile(recording, filters);
 }

@@ -56,9 +56,13 @@ std::string body(const ReportWriter& writer, const Group& group, const ReportOpt
   return text;
 }
 
-std::string findings_text(const Profile& profile) {
+const Group* if_plain(const Group& all, const Selection& selection) {
+  return selection.split == Split::none && !selection.idle ? &all : nullptr;
+}
+
+std::string findings_text(const Profile& profile, const Group* known) {
   std::string text;
-  for (const Finding& finding : find_findings(profile)) {
+  for (const Finding& finding : find_findings(profile, known)) {
     text += fmt::format("\nfinding, {}: {}\n", finding.kind, finding.text);
     for (const std::string& frame : finding.stack) text += "    " + frame + "\n";
   }
@@ -140,7 +144,8 @@ std::string report_text(const Profile& profile, const ReportOptions& options) {
   const Group all = merged(groups);
   const bool first_look =
       options.kind == ReportKind::usual && options.callers.empty() && options.source.empty();
-  return summary(profile, all) + notes_text(caveats(profile)) + (first_look ? findings_text(profile) : "") +
+  return summary(profile, all) + notes_text(caveats(profile)) +
+         (first_look ? findings_text(profile, if_plain(all, options.selection)) : "") +
          groups_text(profile, groups, all, options) +
          (options.selection.event ? "" : other_events(profile, all.event));
 }
@@ -176,7 +181,7 @@ void add_event(Json& json, const Profile& profile, const ReportOptions& options)
   json.field("event", kEventNames[static_cast<size_t>(all.event)])
       .field("unit", kUnitNames[static_cast<size_t>(profile.unit(all.event))]);
   json.field("total", all.weight).field("samples", all.sample_count).field("idle", all.hidden_idle);
-  json.objects("findings", find_findings(profile),
+  json.objects("findings", find_findings(profile, if_plain(all, options.selection)),
                [&](const Finding& finding) { add_finding(json, finding); });
   json.objects("groups", groups, [&](const Group& group) {
     json.field("name", group.name).field("total", group.weight);
@@ -212,9 +217,9 @@ std::string overview(const Profile& profile) {
   for (const Event event : events) {
     const std::vector<Group> groups = select(profile, {.event = event});
     const std::string head = summary(profile, groups.front());
-    text += text.empty()
-                ? subject(profile) + ": " + head + notes_text(caveats(profile)) + findings_text(profile)
-                : fmt::format("\n{}: {}", kEventNames[static_cast<size_t>(event)], head);
+    text += text.empty() ? subject(profile) + ": " + head + notes_text(caveats(profile)) +
+                               findings_text(profile, &groups.front())
+                         : fmt::format("\n{}: {}", kEventNames[static_cast<size_t>(event)], head);
     text += groups_text(profile, groups, groups.front(), {.limit = events.size() == 1 ? 10U : 5U});
   }
   return profile.counters.size() > 1 ? text + "\n" + counters_line(profile) : text;

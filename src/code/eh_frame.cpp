@@ -77,15 +77,19 @@ EhFrame::EhFrame(Bytes segment, uint64_t segment_address, uint64_t header_addres
   const auto count = static_cast<uint32_t>(read_pointer(header, count_encoding, segment_address));
   const Bytes table = header.take(count * sizeof(IndexEntry));
   if (count == 0) return;
-  index_.resize(count);
-  std::memcpy(index_.data(), table.data(), table.size());
+  if (reinterpret_cast<uintptr_t>(table.data()) % alignof(IndexEntry) != 0)
+    throw Malformed("the table is not aligned");
+  index_ = {reinterpret_cast<const IndexEntry*>(table.data()), count};
 
   // The section's size is not loaded with it, so it ends where its last entry does.
   const Bytes frames = ByteReader(segment, frames_address_ - segment_address).rest();
   const uint64_t last =
       header_address + std::ranges::max(index_, {}, &IndexEntry::description).description - frames_address_;
   frames_ = slice(frames, 0, last + 4 + read_at<uint32_t>(frames, last));
-  if (!stays) copy_ = std::make_shared<std::string>(frames_), frames_ = *copy_;
+  if (stays) return;
+  copy_ = std::make_shared<Copy>(Copy{{index_.begin(), index_.end()}, std::string(frames_)});
+  index_ = copy_->index;
+  frames_ = copy_->frames;
 }
 
 std::optional<EhFrame::Function> EhFrame::compile(uint64_t address) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "binary/byte_reader.h"
@@ -31,11 +32,16 @@ class EhFrame {
     int32_t description;
   };
 
+  struct Copy {
+    std::vector<IndexEntry> index;
+    std::string frames;
+  };
+
   uint64_t header_address_;
   uint64_t frames_address_;
-  std::vector<IndexEntry> index_;
+  std::span<const IndexEntry> index_;
   Bytes frames_;
-  std::shared_ptr<const std::string> copy_;
+  std::shared_ptr<const Copy> copy_;
 };
 
 }  // namespace sonde

@@ -14,8 +14,10 @@ constexpr uint64_t kNoticeable = 100'000;
 
 class Finder {
  public:
-  explicit Finder(const Profile& profile)
-      : profile_(profile), elapsed_(std::max<uint64_t>(profile.end - profile.start, 1)) {}
+  Finder(const Profile& profile, const Group* known)
+      : profile_(profile), elapsed_(std::max<uint64_t>(profile.end - profile.start, 1)) {
+    if (known != nullptr) groups_[known->event] = *known;
+  }
 
   std::vector<Finding> find() {
     // Lock events are exact, where the runtime has them.
@@ -168,6 +170,8 @@ class Finder {
 
 }  // namespace
 
-std::vector<Finding> find_findings(const Profile& profile) { return Finder(profile).find(); }
+std::vector<Finding> find_findings(const Profile& profile, const Group* known) {
+  return Finder(profile, known).find();
+}
 
 }  // namespace sonde

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/selection.h"
 
 namespace sonde {
 
@@ -11,6 +11,7 @@ struct Finding {
   std::vector<std::string> stack;  // innermost first; empty when the recording has none for it
 };
 
-std::vector<Finding> find_findings(const Profile& profile);
+// `known` is an event's samples, neither split nor with idle time, if the caller has added them up already.
+std::vector<Finding> find_findings(const Profile& profile, const Group* known = nullptr);
 
 }  // namespace sonde

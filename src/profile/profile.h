@@ -6,6 +6,7 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <memory_resource>
 #include <set>
 
 #include "recording/records.h"
@@ -69,7 +70,7 @@ struct Profile {
     Index labels : 24 = 0;
     ThreadState state : 8 = ThreadState::running;
   };
-  using Samples = std::deque<Sample>;  // a vector would need twice the memory as it grew
+  using Samples = std::pmr::deque<Sample>;  // a vector would need twice the memory as it grew
   struct LiveSite {
     Sample sample;
     uint64_t error = 0;

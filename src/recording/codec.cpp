@@ -42,7 +42,7 @@ void put(const T& value, std::string& out) {
 }
 
 template <class T>
-void get(ByteReader& in, T& value) {
+[[gnu::always_inline]] inline void get(ByteReader& in, T& value) {
   const uint64_t number = in.uleb();
   if constexpr (Message<T>) {
     ByteReader body(in.take(number));
