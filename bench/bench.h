@@ -38,6 +38,8 @@ inline const std::string kTableHead =
     "| workload | profiler | slowdown | extra CPU | extra memory | samples | rate | file | split error "
     "|\n|---|---|--:|--:|--:|--:|--:|--:|--:|\n";
 
+inline const Words kOnOneCore{"taskset", "-c", "0"};
+
 // By profiler, against none.
 struct Overheads {
   std::map<std::string, Series> slowdown;
@@ -50,6 +52,7 @@ struct Workload {
   std::string name;
   std::string arguments;
   Words prefix;
+  bool has_twin = false;  // an unprofiled copy runs beside it, as the yardstick
 };
 
 Overheads measure_steady(const Workload& workload, const Profilers& profilers, int rounds);

@@ -49,7 +49,7 @@ void endure(const Profiler& profiler, int minutes) {
 
 void continuous(int rounds, const Wanted& wanted) {
   if (wanted("continuous: pace")) {
-    Overheads found = measure_steady({"", "service", {}}, kContinuous, rounds);
+    Overheads found = measure_steady({"", "service", kOnOneCore, true}, kContinuous, rounds);
     for (const Profiler& profiler : kContinuous)
       fmt::print("{}: {} slower, with {} more CPU a request\n", profiler.name,
                  found.slowdown[profiler.name].as_percent(), found.extra_cpu[profiler.name].as_percent());

@@ -93,11 +93,11 @@ void other_events(int rounds, const Wanted& wanted) {
   const std::vector<std::pair<Workload, Profilers>> comparisons = {
       {{"wall: 2 busy, 200 parked", "busy 2 200 30", {}},
        {sonde("wall"), {"Sonde wall, suspend", {"-e", "wall", "--sampler", "suspend"}}}},
-      {{"events: ASP.NET Core", "service", {}},
-       {sonde("wall"), sonde("alloc,heap"), sonde("cpu,alloc,heap,lock,exception")}},
+      {{"events: ASP.NET Core", "service", kOnOneCore, true},
+       {sonde("wall"), sonde("alloc,heap")}},
       {{"exceptions", "throw", {}}, {sonde("exception"), trace("0x8000:2")}},
       {{"contention", "contend", {}}, {sonde("lock"), trace("0x40000004000:5")}},
-      {{"waits: handoff on one core", "handoff", {"taskset", "-c", "0"}},
+      {{"waits: handoff on one core", "handoff", kOnOneCore},
        {sonde("lock"), trace("0x40000004000:5")}},
       {{"allocation", "allocate", {}}, {sonde("alloc,heap"), kGcVerbose}},
   };
@@ -107,7 +107,7 @@ void other_events(int rounds, const Wanted& wanted) {
     const Overheads found = measure_steady(workload, profilers, rounds);
     print_rows(
         workload.name +
-            (workload.arguments.starts_with("busy") ? "" : fmt::format(", {:.0f}/s", found.pace.median())),
+            (workload.arguments.starts_with("busy") || workload.has_twin ? "" : fmt::format(", {:.0f}/s", found.pace.median())),
         profilers, found);
   }
   if (const Scratch scratch; wanted("memory: Roslyn")) {

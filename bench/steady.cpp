@@ -32,6 +32,22 @@ Cost measure(const Running& program, pid_t profiler = 0) {
   return {seconds_since(start) / done, (cpu() - cpu_before) / done};
 }
 
+// The machine's speed drifts by more than a profiler costs, and does so for both twins alike. They keep one core
+// busy, so the CPU time of a piece of work is also what sets the pace.
+Cost against_twin(const Running& program, const Running& twin, pid_t profiler = 0) {
+  const auto read = [&] {
+    return std::array{program.progress(), cpu_seconds(program.pid()), profiler != 0 ? cpu_seconds(profiler) : 0,
+                      twin.progress(), cpu_seconds(twin.pid())};
+  };
+  const auto before = read();
+  std::this_thread::sleep_for(3 * kWindow);
+  auto used = read();
+  std::ranges::transform(used, before, used.begin(), std::minus());
+  const auto [done, cpu, profilers_cpu, twins_done, twins_cpu] = used;
+  const double usual = done * twins_cpu / twins_done;
+  return {cpu / usual, (cpu + profilers_cpu) / usual};
+}
+
 // Runs `work` once the profiler has started and settled.
 template <class Work>
 auto under(const Profiler& profiler, const Running& program, const std::string& file, Work work) {
@@ -83,13 +99,16 @@ Overheads measure_steady(const Workload& workload, const Profilers& profilers, i
   const Scratch scratch;
   Overheads found;
   const Running program(workload.arguments, workload.prefix);
+  std::optional<Running> twin;
+  if (workload.has_twin) twin.emplace(workload.arguments, workload.prefix);
+  const auto window = [&](pid_t tool) { return twin ? against_twin(program, *twin, tool) : measure(program, tool); };
   // Each profiled window is held against the unprofiled ones on both sides of it.
-  Cost before = measure(program);
+  Cost before = window(0);
   for (int round = 0; round < rounds; ++round) {
     for (const Profiler& profiler : rotated(profilers, round)) {
       const Cost cost =
-          under(profiler, program, scratch / "run", [&](pid_t tool) { return measure(program, tool); });
-      const Cost after = measure(program);
+          under(profiler, program, scratch / "run", window);
+ const Cost after = window(0);
       found.slowdown[profiler.name].values.push_back(2 * cost.seconds / (before.seconds + after.seconds) - 1);
       found.extra_cpu[profiler.name].values.push_back(
           2 * cost.cpu_seconds / (before.cpu_seconds + after.cpu_seconds) - 1);
@@ -110,7 +129,8 @@ Running::Running(const std::string& workload, const Words& prefix) {
   if (workload == "service") {
     const std::string url =
         fmt::format("http://127.0.0.1:{:.0f}/orders/7", number_after(program_->out(), "port"));
-    load_ = std::make_unique<Child>(Words{"wrk", "-t1", "-c32", "-d30m", url});
+    const Words elsewhere = prefix == kOnOneCore ? Words{"taskset", "-c", "1"} : Words{};
+ load_ = std::make_unique<Child>(elsewhere + Words{"wrk", "-t1", "-c32", "-d30m", url});
   }
   std::this_thread::sleep_for(load_ ? 8s : 500ms);
 }
@@ -132,7 +152,7 @@ void steady_workloads(int rounds, const Wanted& wanted) {
       {"1 busy thread", "busy 1 0 30", {}},
       {"2 busy threads", "busy 2 0 30", {}},
       {"2 busy, 200 parked", "busy 2 200 30", {}},
-      {"handoff on one core", "handoff", {"taskset", "-c", "0"}},
+      {"handoff on one core", "handoff", kOnOneCore},
       {"ASP.NET Core", "service", {}},
   };
   for (const Workload& workload : workloads) {
