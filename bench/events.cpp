@@ -93,22 +93,20 @@ void other_events(int rounds, const Wanted& wanted) {
   const std::vector<std::pair<Workload, Profilers>> comparisons = {
       {{"wall: 2 busy, 200 parked", "busy 2 200 30", {}},
        {sonde("wall"), {"Sonde wall, suspend", {"-e", "wall", "--sampler", "suspend"}}}},
-      {{"events: ASP.NET Core", "service", kOnOneCore, true},
-       {sonde("wall"), sonde("alloc,heap")}},
+      {{"events: ASP.NET Core", "service", kOnOneCore, true}, {sonde("wall"), sonde("alloc,heap")}},
       {{"exceptions", "throw", {}}, {sonde("exception"), trace("0x8000:2")}},
       {{"contention", "contend", {}}, {sonde("lock"), trace("0x40000004000:5")}},
-      {{"waits: handoff on one core", "handoff", kOnOneCore},
-       {sonde("lock"), trace("0x40000004000:5")}},
+      {{"waits: handoff on one core", "handoff", kOnOneCore}, {sonde("lock"), trace("0x40000004000:5")}},
       {{"allocation", "allocate", {}}, {sonde("alloc,heap"), kGcVerbose}},
   };
   fmt::print("| workload | profiler | slowdown | extra CPU |\n|---|---|--:|--:|\n");
   for (const auto& [workload, profilers] : comparisons) {
     if (!wanted(workload.name)) continue;
     const Overheads found = measure_steady(workload, profilers, rounds);
-    print_rows(
-        workload.name +
-            (workload.arguments.starts_with("busy") || workload.has_twin ? "" : fmt::format(", {:.0f}/s", found.pace.median())),
-        profilers, found);
+    print_rows(workload.name + (workload.arguments.starts_with("busy") || workload.has_twin
+                                    ? ""
+                                    : fmt::format(", {:.0f}/s", found.pace.median())),
+               profilers, found);
   }
   if (const Scratch scratch; wanted("memory: Roslyn")) {
     const Profilers profilers{sonde("alloc,heap"), kGcVerbose};

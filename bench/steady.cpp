@@ -32,12 +32,12 @@ Cost measure(const Running& program, pid_t profiler = 0) {
   return {seconds_since(start) / done, (cpu() - cpu_before) / done};
 }
 
-// The machine's speed drifts by more than a profiler costs, and does so for both twins alike. They keep one core
-// busy, so the CPU time of a piece of work is also what sets the pace.
+// The machine's speed drifts by more than a profiler costs, and does so for both twins alike. They keep one
+// core busy, so the CPU time of a piece of work is also what sets the pace.
 Cost against_twin(const Running& program, const Running& twin, pid_t profiler = 0) {
   const auto read = [&] {
-    return std::array{program.progress(), cpu_seconds(program.pid()), profiler != 0 ? cpu_seconds(profiler) : 0,
-                      twin.progress(), cpu_seconds(twin.pid())};
+    return std::array{program.progress(), cpu_seconds(program.pid()),
+                      profiler != 0 ? cpu_seconds(profiler) : 0, twin.progress(), cpu_seconds(twin.pid())};
   };
   const auto before = read();
   std::this_thread::sleep_for(3 * kWindow);
@@ -101,14 +101,15 @@ Overheads measure_steady(const Workload& workload, const Profilers& profilers, i
   const Running program(workload.arguments, workload.prefix);
   std::optional<Running> twin;
   if (workload.has_twin) twin.emplace(workload.arguments, workload.prefix);
-  const auto window = [&](pid_t tool) { return twin ? against_twin(program, *twin, tool) : measure(program, tool); };
+  const auto window = [&](pid_t tool) {
+    return twin ? against_twin(program, *twin, tool) : measure(program, tool);
+  };
   // Each profiled window is held against the unprofiled ones on both sides of it.
   Cost before = window(0);
   for (int round = 0; round < rounds; ++round) {
     for (const Profiler& profiler : rotated(profilers, round)) {
-      const Cost cost =
-          under(profiler, program, scratch / "run", window);
- const Cost after = window(0);
+      const Cost cost = under(profiler, program, scratch / "run", window);
+      const Cost after = window(0);
       found.slowdown[profiler.name].values.push_back(2 * cost.seconds / (before.seconds + after.seconds) - 1);
       found.extra_cpu[profiler.name].values.push_back(
           2 * cost.cpu_seconds / (before.cpu_seconds + after.cpu_seconds) - 1);
@@ -130,7 +131,7 @@ Running::Running(const std::string& workload, const Words& prefix) {
     const std::string url =
         fmt::format("http://127.0.0.1:{:.0f}/orders/7", number_after(program_->out(), "port"));
     const Words elsewhere = prefix == kOnOneCore ? Words{"taskset", "-c", "1"} : Words{};
- load_ = std::make_unique<Child>(elsewhere + Words{"wrk", "-t1", "-c32", "-d30m", url});
+    load_ = std::make_unique<Child>(elsewhere + Words{"wrk", "-t1", "-c32", "-d30m", url});
   }
   std::this_thread::sleep_for(load_ ? 8s : 500ms);
 }

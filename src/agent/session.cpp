@@ -20,6 +20,8 @@ using sampling::read_clock;
 // The writer wakes often while the program is meeting new code or starting threads, and seldom after that.
 constexpr uint64_t kShortestNap = kSecond / 50;
 constexpr uint64_t kLongestNap = kSecond / 10;
+// At continuous mode's rate, waking the writer and its reader that often would cost more than the samples do.
+constexpr uint64_t kLongestEndlessNap = kSecond / 2;
 // Bytes that wait for a slow reader before samples are dropped, and before the session gives up.
 constexpr size_t kSlowBacklog = 2 << 20;
 constexpr size_t kHopelessBacklog = 64 << 20;
@@ -354,6 +356,7 @@ void Session::write_progress(bool finished) {
 }
 
 void Session::sample_until_told() {
+  const uint64_t longest_nap = request_.endless ? kLongestEndlessNap : kLongestNap;
   uint64_t nap = kShortestNap;
   uint64_t next_batch = monotonic_now() + nap;
   uint64_t next_round = watch_ ? 0 : UINT64_MAX;
@@ -378,16 +381,16 @@ void Session::sample_until_told() {
     // A batch that is nearly due shares the round's wake-up.
     if (!woken && time + nap / 4 < next_batch) continue;
     if (uses_signals()) keep_signal();
-    const bool thorough = time >= next_review || catch_ups != catch_ups_;
+    const bool thorough = time + nap / 4 >= next_review || catch_ups != catch_ups_;
     met_code |= drain(thorough ? Drain::thorough : Drain::batch);
     const bool met_threads = threads_.update(thorough, write_);
     nap = met_threads ? kShortestNap
-                      : std::min(nap + nap / (std::exchange(met_code, false) ? 8 : 2), kLongestNap);
-    next_batch = monotonic_now() + nap;
+                      : std::min(nap + nap / (std::exchange(met_code, false) ? 8 : 2), longest_nap);
     if (thorough) {
       next_review = time + kSecond;
       write_progress(false);
     }
+    next_batch = std::min(monotonic_now() + nap, next_review);
     if (!send()) return;
     if (catch_ups == catch_ups_) continue;
     locked(code_mutex_, [&] { catch_ups_ = catch_ups; });

@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 
 // With the agent's own tenth of a second, this keeps the file less than a second behind.
 constexpr auto kStoreInterval = 750ms;
-// An agent answers within a tenth of a second, unless its process is stopped.
-constexpr auto kPatience = 1s;
+// An agent answers within a second, unless its process is stopped.
+constexpr auto kPatience = 1500ms;
 
 }  // namespace
 
