@@ -68,6 +68,23 @@ void time_commands(const std::string& title, const Profilers& commands) {
     fmt::print("{}, {}: {:.3f} s, {:.0f} MB\n", title, name, series[0].median(), series[1].median());
 }
 
+// Once each, which is enough to show one that grows faster than its input.
+void time_verbs(const Scratch& scratch) {
+  const std::string recording = scratch / "verbs.sonde";
+  std::vector<Words> verbs{{"info"}, {"report", "--tree"}, {"report", "--by", "thread"}, {"diff", recording}};
+  for (const char* format :
+       {"collapsed", "pprof", "speedscope", "cpuprofile", "ark", "firefox", "otlp", "html"})
+    verbs.push_back({"export", "--format", format, "-o", scratch / "exported"});
+  for (const size_t millions : {1, 10}) {
+    write_synthetic(recording, millions * 1'000'000);
+    for (const Words& verb : verbs) {
+      const Outcome outcome = must_run(Words{kSonde} + verb + Words{recording});
+      fmt::print("verbs, {} million samples: {} {}: {:.2f} s, {} MB\n", millions, verb[0],
+                 verb.size() > 2 ? verb[2] : "", outcome.seconds, outcome.peak_kilobytes / 1000);
+    }
+  }
+}
+
 }  // namespace
 
 void reading(const Wanted& wanted) {
@@ -93,6 +110,7 @@ void reading(const Wanted& wanted) {
     all.push_back({"dotnet-trace report", {kTrace, "report", scratch / "run.nettrace", "topN"}});
     time_commands("report of Roslyn at 1 kHz", all);
   }
+  if (wanted("verbs")) time_verbs(scratch);
   if (wanted("viewer")) {
     write_synthetic(recording, 1'000'000);
     const double seconds = must_run({kSonde, "export", recording, "-o", scratch / "run.html"}).seconds;

@@ -10,7 +10,8 @@ namespace {
 // The format has no escapes.
 void append_frame(std::string_view name, std::string& line) {
   if (!line.empty()) line += ';';
-  std::ranges::replace_copy(name, std::back_inserter(line), ';', ':');
+  line += name;
+  for (size_t at = line.size() - name.size(); (at = line.find(';', at)) != std::string::npos;) line[at] = ':';
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ struct Row {
   Category category;
   uint64_t weight;
 
-  auto identity() const { return std::tuple(time, thread, node, labels, category); }
+  auto identity() const { return std::tie(time, thread, node, labels, category); }
 };
 
 // Past what a page can hold, equal samples that are near in time are merged. No weight is lost.
@@ -44,7 +44,8 @@ void merge_rows(std::vector<Row>& rows, uint64_t duration) {
   constexpr uint64_t kFinest = 100;
   for (uint64_t step = rows.size() > kMaxRows ? duration / 4096 + 1 : kFinest;; step *= 4) {
     for (Row& row : rows) row.time -= row.time % step;
-    std::ranges::sort(rows, {}, &Row::identity);
+    std::ranges::sort(
+        rows, [](const Row& first, const Row& second) { return first.identity() < second.identity(); });
     size_t kept = 0;
     for (const Row& row : rows)
       kept != 0 && rows[kept - 1].identity() == row.identity() ? void(rows[kept - 1].weight += row.weight)

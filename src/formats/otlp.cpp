@@ -144,7 +144,7 @@ class Writer {
     }));
   }
 
-  uint32_t location_of(const std::vector<Index>& frames) {
+  uint32_t location_of(const LocationFrames& frames) {
     uint32_t& index = locations_[frames];
     if (index != 0) return index;
     const std::string& module = profile_.module_of(frames[0]).name;
@@ -167,19 +167,19 @@ class Writer {
   }
 
   uint32_t stack_of(Index stack, Category category) {
-    uint32_t& index = stacks_[{stack, category}];
+    uint32_t& index = stacks_[uint64_t{stack} << 8 | static_cast<uint8_t>(category)];
     if (index != 0) return index;
     std::vector<uint32_t> locations;
     for_each_location(profile_, reader_.frames({stack, category, 0}),
-                      [&](const std::vector<Index>& frames) { locations.push_back(location_of(frames)); });
+                      [&](const LocationFrames& frames) { locations.push_back(location_of(frames)); });
     return index = tables_[kStacks](message([&](pbf_writer& out) {
              out.add_packed_uint32(kFirst, locations.rbegin(), locations.rend());
            }));
   }
 
-  // The fields that make up a sample's identity, but for its stack.
-  const std::string& context_of(Index thread, Index labels) {
-    const auto [known, added] = contexts_.try_emplace({thread, labels});
+  // Numbers the fields that make up a sample's identity, but for its stack.
+  uint32_t context_of(Index thread, Index labels) {
+    const auto [known, added] = contexts_.try_emplace(uint64_t{thread} << 32 | labels);
     if (!added) return known->second;
     std::vector<uint32_t> attributes;
     if (const Profile::Thread& facts = profile_.threads[thread]; facts.os_id != 0)
@@ -192,41 +192,45 @@ class Writer {
       if (!linked || (key != "trace_id" && key != "span_id"))
         attributes.push_back(attribute(key, any_value(value)));
     }
-    return known->second = message([&](pbf_writer& out) {
+    return known.value() = encoded_contexts_(message([&](pbf_writer& out) {
              out.add_packed_uint32(kSampleAttributes, attributes.begin(), attributes.end());
              if (linked) out.add_uint32(kLink, tables_[kLinks](link(trace, span)));
-           });
+           }));
   }
 
   // Appends a Profile field to each process's that has samples.
   void add_profiles(Event event, std::vector<std::string>& profiles) {
-    using Series = std::pair<std::vector<uint64_t>, std::vector<uint64_t>>;  // weights and times
-    std::map<Index, std::map<std::pair<uint32_t, std::string_view>, Series>> by_process;
+    std::map<Index, std::string> by_process;  // their Sample fields
     const uint64_t scale = WeightType(profile_, event, 0).scale;
-    for_each_selected(profile_, {.event = event, .idle = options_.selection.idle},
-                      [&](const Profile::Sample& sample, Category category) {
-                        auto& [weights, times] = by_process[profile_.threads[sample.thread].process][{
-                            stack_of(sample.stack, category), context_of(sample.thread, sample.labels)}];
-                        weights.push_back(sample.weight * scale);
-                        times.push_back(std::min(std::max(sample.time, profile_.start), profile_.end) * 1000);
-                      });
-    for (const auto& [process, samples] : by_process) {
+    const auto key_of = [&](const Profile::Sample& sample, Category category) {
+      return std::pair<uint64_t, uint64_t>(
+          uint64_t{profile_.threads[sample.thread].process} << 32 | stack_of(sample.stack, category),
+          context_of(sample.thread, sample.labels));
+    };
+    std::string bytes;
+    const auto add_series = [&](std::span<const KeyedSample> series) {
+      pbf_writer out(bytes = encoded_contexts_.keys()[series[0].key.second]);
+      out.add_uint32(kStack, static_cast<uint32_t>(series[0].key.first));
+      {
+        protozero::packed_field_uint64 weights(out, kValues);
+        for (const auto& [key, sample] : series) weights.add_element(sample->weight * scale);
+      }
+      {
+        protozero::packed_field_fixed64 times(out, kTimes, series.size());
+        for (const auto& [key, sample] : series)
+          times.add_element(std::min(std::max(sample->time, profile_.start), profile_.end) * 1000);
+      }
+      pbf_writer(by_process[series[0].key.first >> 32]).add_message(kSamples, bytes);
+    };
+    for_each_series(profile_, {.event = event, .idle = options_.selection.idle}, key_of, add_series);
+    for (auto& [process, fields] : by_process) {
       const record::Process& facts = profile_.processes[process].facts;
       const WeightType type(profile_, event, facts.rate);
-      pbf_writer scope(profiles[process]);
-      pbf_writer out(scope, kMembers);
+      pbf_writer out(fields);
       for (const uint32_t field : {kSampleType, kPeriodType})
         out.add_message(field, message([&](pbf_writer& pair) {
                           pair.add_uint32(kFirst, text(type.name)), pair.add_uint32(kSecond, text(type.unit));
                         }));
-      for (const auto& [key, series] : samples) {
-        std::string bytes(key.second);
-        pbf_writer sample(bytes);
-        sample.add_uint32(kStack, key.first);
-        sample.add_packed_uint64(kValues, series.first.begin(), series.first.end());
-        sample.add_packed_fixed64(kTimes, series.second.begin(), series.second.end());
-        out.add_message(kSamples, bytes);
-      }
       out.add_fixed64(kTime, profile_.start * 1000);
       out.add_uint64(kDuration, (profile_.end - profile_.start) * 1000 + 1);  // the end is not part of it
       out.add_int64(kPeriod, type.period);
@@ -234,6 +238,7 @@ class Writer {
       const uint64_t identity[] = {facts.pid, facts.start_time, profile_.start, profile_.end, bit(event)};
       const XXH128_hash_t id = XXH3_128bits(identity, sizeof identity);
       out.add_bytes(kProfileId, reinterpret_cast<const char*>(&id), sizeof id);
+      pbf_writer(profiles[process]).add_message(kMembers, std::exchange(fields, {}));
     }
   }
 
@@ -241,9 +246,10 @@ class Writer {
   const WriteOptions& options_;
   StackReader reader_;
   Numbering<std::string> tables_[kStacks + 1];  // encoded entries, by field
-  std::map<std::vector<Index>, uint32_t> locations_;
-  std::map<std::pair<Index, Category>, uint32_t> stacks_;
-  std::map<std::pair<Index, Index>, std::string> contexts_;
+  std::unordered_map<LocationFrames, uint32_t> locations_;
+  NumberMap<uint32_t> stacks_;
+  NumberMap<uint32_t> contexts_;
+  Numbering<std::string> encoded_contexts_;
 };
 
 }  // namespace

@@ -81,16 +81,22 @@ class Writer {
 
   void write_samples(Event event, uint64_t scale) {
     const bool counts_itself = kTypeNames[static_cast<size_t>(event)].first == "samples";
-    std::map<std::tuple<Index, Category, Index, Index>, std::array<uint64_t, 2>> merged;
-    for_each_selected(profile_, options_.selection, [&](const Profile::Sample& sample, Category category) {
-      auto& [count, weight] =
-          merged[{sample.stack, category, options_.labels_make_series ? 0 : sample.thread, sample.labels}];
-      count += counts_itself ? std::max(sample.count, 1U) : sample.count;
-      weight += sample.weight * scale;
-    });
-    for (const auto& [key, values] : merged) {
-      const auto [stack, category, thread, labels] = key;
-      const std::vector<uint64_t> locations = locations_of(reader_.frames({stack, category, 0}));
+    const auto key_of = [&](const Profile::Sample& sample, Category category) {
+      return std::pair(uint64_t{sample.stack} << 8 | static_cast<uint8_t>(category),
+                       uint64_t{options_.labels_make_series ? 0 : sample.thread} << 32 | sample.labels);
+    };
+    uint64_t last_stack = UINT64_MAX;
+    std::vector<uint64_t> locations;
+    for_each_series(profile_, options_.selection, key_of, [&](std::span<const KeyedSample> series) {
+      const auto [stack, context] = series[0].key;
+      const auto category = static_cast<Category>(stack & 0xFF);
+      const Index thread = context >> 32;
+      const Index labels = series[0].sample->labels;
+      std::array<uint64_t, 2> values{};
+      for (const auto& [key, one] : series)
+        values[0] += counts_itself ? std::max(one->count, 1U) : one->count, values[1] += one->weight * scale;
+      if (std::exchange(last_stack, stack) != stack)
+        locations = locations_of(reader_.frames({series[0].sample->stack, category, 0}));
       pbf_writer sample(out_, kSample);
       sample.add_packed_uint64(kLocationIds, locations.rbegin(), locations.rend());
       sample.add_packed_uint64(kValues, values.begin(), values.end());
@@ -111,14 +117,13 @@ class Writer {
         else if (name != "trace_id" && name != record::kLockOwnerLabel)
           label(plain_label_name(name), kText, text(value));
       }
-    }
+    });
   }
 
   std::vector<uint64_t> locations_of(std::span<const Index> frames) {
     std::vector<uint64_t> locations;
-    for_each_location(profile_, frames, [&](const std::vector<Index>& together) {
-      locations.push_back(1 + locations_(together));
-    });
+    for_each_location(profile_, frames,
+                      [&](const LocationFrames& together) { locations.push_back(1 + locations_(together)); });
     return locations;
   }
 
@@ -126,7 +131,7 @@ class Writer {
     Numbering<Index> modules;
     Numbering<std::pair<Index, Index>> functions;  // with their files
     uint64_t id = 0;
-    for (const std::vector<Index>& frames : locations_.keys()) {
+    for (const LocationFrames& frames : locations_.keys()) {
       pbf_writer location(out_, kLocation);
       location.add_uint64(kId, ++id);
       location.add_uint64(kMappingId, 1 + modules(profile_.function_of(frames.front()).module));
@@ -159,7 +164,7 @@ class Writer {
   const WriteOptions& options_;
   StackReader reader_;
   Numbering<std::string> texts_;
-  Numbering<std::vector<Index>> locations_;
+  Numbering<LocationFrames> locations_;
   std::string bytes_;
   pbf_writer out_{bytes_};
 };

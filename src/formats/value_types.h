@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "profile/profile.h"
+#include "profile/selection.h"
 
 namespace sonde {
 
@@ -30,12 +30,35 @@ struct WeightType {
   int64_t period;
 };
 
-// A location is a frame with those that are inlined into it. Calls `visit` with each, root first.
+struct KeyedSample {
+  std::pair<uint64_t, uint64_t> key;
+  const Profile::Sample* sample;
+};
+
+// Calls `visit` with each run of the selection's samples that share a key, in the keys' order.
+template <class Key, class Visit>
+void for_each_series(const Profile& profile, const Selection& selection, Key key_of, Visit visit) {
+  std::vector<KeyedSample> all;
+  all.reserve(profile.samples(chosen_event(profile, selection)).size());
+  for_each_selected(profile, selection, [&](const Profile::Sample& sample, Category category) {
+    all.push_back({key_of(sample, category), &sample});
+  });
+  std::ranges::stable_sort(all, {}, &KeyedSample::key);
+  for (auto first = all.begin(), end = first; first != all.end(); first = end) {
+    while (end != all.end() && end->key == first->key) ++end;
+    visit(std::span<const KeyedSample>(first, end));
+  }
+}
+
+// A frame with those that are inlined into it. As a string it has a hash, and is seldom allocated.
+using LocationFrames = std::u32string;
+
+// Calls `visit` with each location, root first.
 template <class Visit>
 void for_each_location(const Profile& profile, std::span<const Profile::Index> frames, Visit visit) {
   for (size_t first = 0, end = 1; first < frames.size(); first = end++) {
     while (end < frames.size() && profile.frames[frames[end]].inlined) ++end;
-    visit(std::vector(frames.begin() + first, frames.begin() + end));
+    visit(LocationFrames(frames.begin() + first, frames.begin() + end));
   }
 }
 

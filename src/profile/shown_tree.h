@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_map>
 
 #include "binary/number_map.h"
 #include "profile/stack_reader.h"
@@ -51,7 +52,9 @@ class Numbering {
   const std::vector<Key>& keys() const { return keys_; }
 
  private:
-  std::conditional_t<std::is_integral_v<Key>, NumberMap<uint32_t>, std::map<Key, uint32_t>> numbers_;
+  using ByContents = std::conditional_t<std::is_default_constructible_v<std::hash<Key>>,
+                                        std::unordered_map<Key, uint32_t>, std::map<Key, uint32_t>>;
+  std::conditional_t<std::is_integral_v<Key>, NumberMap<uint32_t>, ByContents> numbers_;
   std::vector<Key> keys_;
 };
 
