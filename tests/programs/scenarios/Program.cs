@@ -23,6 +23,10 @@ static class Program
     public static void Ready()
     {
         if (Environment.GetEnvironmentVariable("WAIT_FOR_ATTACH") == null) return;
+#if !MONO
+        // As any program has once it has started up. A first use can deadlock with an attach for Meters (docs/counters.md).
+        System.Buffers.ArrayPool<char>.Shared.Return(System.Buffers.ArrayPool<char>.Shared.Rent(1));
+#endif
         Console.WriteLine("ready");
         Console.In.ReadLine();
     }
