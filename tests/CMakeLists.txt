@@ -28,6 +28,8 @@ string(APPEND alone ":CApi.AProfileHolds*:CApi.EachMistake*:CApi.Segments*:*Mono
        ":*AHundredAttaches*:*Mono.CodeKeepsItsName*:*Mono.AnUnhandled*:*Mono.TheLibraryStarts*")
 # Two points need samples at the rate asked, and a thread that is often preempted gets only the tick.
 string(APPEND alone ":*Cpu.KnownSplitWithNoSafePoint*:Cpu.WorksWhenSeccomp*:Cpu.WorksAsAnOrdinaryUser")
+# A pool thread's wait for a core is wall time too, and this allows them little.
+string(APPEND alone ":*WallTimeHasEveryStateInItsShare*")
 gtest_discover_tests(sonde_tests TEST_FILTER "-${alone}" PROPERTIES TIMEOUT 400)
 gtest_discover_tests(sonde_tests TEST_FILTER "${alone}" PROPERTIES TIMEOUT 400 RUN_SERIAL TRUE)
 
